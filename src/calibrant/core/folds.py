@@ -1,16 +1,23 @@
 """The one way to split rows, and the one store of out-of-fold predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit, check_cv
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    GroupKFold,
+    KFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
@@ -18,6 +25,9 @@ from sklearn.utils.validation import has_fit_parameter
 from calibrant.core.errors import InputError
 from calibrant.core.parallel import nested_models, parallel_map
 from calibrant.core.rows import group_codes, one_per_row, take, time_codes
+
+Splits: TypeAlias = int | BaseCrossValidator | Iterable[Iterable[ArrayLike]] | None
+"""A `cv`: a number of folds, a scikit-learn splitter, or pairs of training and test rows."""
 
 
 class Fold(NamedTuple):

@@ -12,6 +12,9 @@ from calibrant.core.errors import InputError
 Inputs: TypeAlias = Any
 """A model's inputs as the user gave them: any library's frame, an array, a sparse matrix or a list."""
 
+Seed: TypeAlias = int | np.random.RandomState | None
+"""A scikit-learn `random_state`."""
+
 Data = TypeVar("Data")
 
 
@@ -49,7 +52,7 @@ def random_stream(seed: int, purpose: str) -> np.random.Generator:
     return np.random.default_rng([seed, *f"calibrant {purpose}".encode()])
 
 
-def as_seed(random_state: int | np.random.RandomState | None) -> int:
+def as_seed(random_state: Seed) -> int:
     """The whole number that stands for a scikit-learn `random_state`."""
     if isinstance(random_state, int | np.integer):
         return int(random_state)
