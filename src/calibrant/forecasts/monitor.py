@@ -6,7 +6,7 @@ promised from then on. If the promise holds, the winnings ever reach 1/α with a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -68,30 +68,17 @@ class Monitor:
             [_log_likelihood_ratios(own) / effect for own, effect in zip(checks, effects, strict=True)]
         )
         stake = np.log(_PATIENCE / ((self.looks + _PATIENCE) * (self.looks + _PATIENCE + 1)) / gains.size)
-        carried = (
-            self.winnings if self.winnings is not None and self.winnings.shape == gains.shape else -np.inf
-        )
-        winnings = np.logaddexp(carried, stake) + gains
+        winnings = stake + gains
+        if self.winnings is not None and self.winnings.shape == gains.shape:
+            winnings = np.logaddexp(self.winnings, stake) + gains
         alarm = bool(special.logsumexp(winnings) >= -np.log(FALSE_ALARMS))
 
         shown, n = checks[0], len(checks[0]) / effects[0]
-        low, high = exact_interval(shown.observed * n, n, 0.95)
-        period = Period(
-            label,
-            len(shown),
-            shown.observed,
-            float(low),
-            float(high),
-            shown.promised,
-            shown.mean_score,
-            alarm,
-        )
-        later = replace(self, periods=(*self.periods, period))
-        return (
-            replace(later, winnings=None, looks=0)
-            if alarm
-            else replace(later, winnings=winnings, looks=self.looks + 1)
-        )
+        low, high = map(float, exact_interval(shown.observed * n, n, 0.95))
+        period = Period(label, len(shown), shown.observed, low, high, shown.promised, shown.mean_score, alarm)
+        if alarm:
+            return type(self)((*self.periods, period), self.seen)
+        return type(self)((*self.periods, period), self.seen, winnings, self.looks + 1)
 
 
 def _log_likelihood_ratios(checks: Checks) -> Floats:

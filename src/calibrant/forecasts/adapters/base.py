@@ -1,17 +1,17 @@
 """`Adapter`: the questions that Calibrant asks of any model, with the answers that hold for most."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.base import Forecast
-from calibrant.forecasts.numbers import unstated_level
+from calibrant.forecasts.classes import Probabilities
+from calibrant.forecasts.numbers import Intervals, Points, unstated_level
 from calibrant.tables.words import Kind
 
 Model: TypeAlias = Any
@@ -43,15 +43,21 @@ class Adapter(ABC):
 
     def predict(self, X: Inputs) -> NDArray[Any]:
         """One number or class for each row and target."""
-        return np.asarray(self.model.predict(self.prepared(X)))
+        if hasattr(self.model, "predict"):
+            return np.asarray(self.model.predict(self.prepared(X)))
+        forecast = self.forecast(X, self.natural_level)
+        assert isinstance(forecast, Points | Intervals | Probabilities)
+        return forecast.prediction
+
+    def probabilities(self, chances: ArrayLike) -> Probabilities:
+        """The model's classes with a column of `chances` for each. One column alone is the second's."""
+        proba = np.asarray(chances, dtype=float)
+        proba = np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
+        return Probabilities(proba, np.asarray(getattr(self.model, "classes_", np.arange(proba.shape[-1]))))
 
     def prepared(self, X: Inputs) -> Inputs:
         """The rows in the form that the model was fitted on."""
         return X
-
-    def without_names(self, X: Inputs) -> Inputs:
-        """The rows as an array, if the model was fitted on one."""
-        return X.to_numpy() if isinstance(X, pd.DataFrame) and self.names is None and self.width else X
 
     @property
     def levels(self) -> list[float]:
@@ -124,30 +130,32 @@ class Own(Adapter):
         forecast: Forecast = self.model.predict_forecast(X, level)
         return forecast
 
-    def predict(self, X: Inputs) -> NDArray[Any]:
-        model = self.model
-        found: NDArray[Any] = (
-            model.predict(X)
-            if hasattr(model, "predict")
-            else model.predict_forecast(X, USUAL_LEVEL).prediction
-        )
-        return found
+
+class Holder(Adapter):
+    """A model that passes its columns to another inside it, and so takes the same ones."""
+
+    @property
+    @abstractmethod
+    def reader(self) -> Adapter:
+        """That of the model which gets the columns."""
+
+    @property
+    def names(self) -> list[str] | None:
+        return self.reader.names
+
+    @property
+    def width(self) -> int:
+        return self.reader.width
+
+    @property
+    def kinds(self) -> Columns:
+        return self.reader.kinds
+
+    def without_names(self, X: Inputs) -> Inputs:
+        """The rows as an array, if the model was fitted on one."""
+        return X.to_numpy() if isinstance(X, pd.DataFrame) and self.names is None and self.width else X
 
 
 def central(level: float) -> list[float]:
     """The two quantiles that enclose `level`. Rounded, since a quantile of rows jumps just past 0.025."""
     return [round(0.5 + side * level / 2, 12) for side in (-1, 1)]
-
-
-def with_categories(X: pd.DataFrame, known: dict[int, Sequence[object]]) -> pd.DataFrame:
-    """The frame with the columns at these places as categories of the `known` values, and gaps for others."""
-    X = X.copy(deep=False)
-    for place, categories in known.items():
-        X.isetitem(place, X.iloc[:, place].astype("category").cat.set_categories(categories))
-    return X
-
-
-def text_kinds(names: list[str] | None, known: dict[int, Sequence[object]]) -> Columns:
-    """Categories that were text must be read as text, even where they look like numbers."""
-    places = [place for place, own in known.items() if len(own) and isinstance(own[0], str)]
-    return {names[place]: "text" for place in places} if names else {}

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from calibrant.core.arrays import Floats
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters.base import Adapter, Columns, Model
-from calibrant.forecasts.adapters.quantile_models import BoosterAdapter
+from calibrant.forecasts.adapters.boosters import BoosterAdapter, stored_kind
 from calibrant.forecasts.base import Forecast
 from calibrant.forecasts.numbers import Intervals
 
@@ -109,9 +109,7 @@ class _CatBoost(BoosterAdapter):
 
 def take_apart(model: Model) -> dict[str, Any]:
     """The model as CatBoost's bytes, which it writes only to a file, with its parameters."""
-    kind = next((kind for kind, cls in _STORED.items() if type(model) is cls), None)
-    if kind is None:
-        raise TypeError("only CatBoost, CatBoostRegressor and CatBoostClassifier can be saved")
+    kind = stored_kind(model, _STORED, "CatBoost, CatBoostRegressor and CatBoostClassifier")
     stored = {"kind": kind, "bytes": None, "parameters": model.get_params()}
     if model.is_fitted():
         with tempfile.TemporaryDirectory() as folder:

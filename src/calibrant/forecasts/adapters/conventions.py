@@ -1,16 +1,13 @@
 """Any other model, by the method names that scikit-learn and its relatives have made usual."""
 
 from inspect import Parameter, signature
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters.base import USUAL_LEVEL, Adapter, central
 from calibrant.forecasts.base import Forecast
-from calibrant.forecasts.classes import Probabilities
 from calibrant.forecasts.numbers import Intervals, Points
 
 _COVERED = ("level", "coverage", "confidence", "confidence_level", "conf_level")
@@ -25,8 +22,7 @@ class Conventional(Adapter):
     def forecast(self, X: Inputs, level: float) -> Forecast:
         model, X = self.model, self.prepared(X)
         if self.classifies:
-            proba = np.asarray(model.predict_proba(X), dtype=float)
-            return Probabilities(proba, np.asarray(getattr(model, "classes_", np.arange(proba.shape[-1]))))
+            return self.probabilities(model.predict_proba(X))
         predict = getattr(model, "predict", None)
         if hasattr(model, "predict_interval"):
             bounds = model.predict_interval(X, **self._asking_for(level))
@@ -43,13 +39,6 @@ class Conventional(Adapter):
         if "quantiles" in options:
             return Intervals.between(predict(X, quantiles=central(level)), level, predict(X))
         return Points(np.asarray(predict(X), dtype=float))
-
-    def predict(self, X: Inputs) -> NDArray[Any]:
-        if hasattr(self.model, "predict"):
-            return super().predict(X)
-        forecast = self.forecast(X, self.natural_level)
-        assert isinstance(forecast, Intervals | Probabilities)
-        return forecast.prediction
 
     @property
     def levels(self) -> list[float]:

@@ -6,7 +6,7 @@ from crepes import WrapClassifier, WrapRegressor
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import adapter_of
-from calibrant.forecasts.adapters.base import Adapter, Model
+from calibrant.forecasts.adapters.base import Adapter, Holder, Model
 from calibrant.forecasts.classes import Sets
 from calibrant.forecasts.numbers import Intervals
 
@@ -16,7 +16,7 @@ def adapt(model: Model) -> Adapter | None:
     return _Crepes(model) if isinstance(model, WrapRegressor | WrapClassifier) else None
 
 
-class _Crepes(Adapter):
+class _Crepes(Holder):
     def forecast(self, X: Inputs, level: float) -> Intervals | Sets:
         model, X = self.model, self.without_names(X)
         if not model.calibrated:
@@ -28,9 +28,5 @@ class _Crepes(Adapter):
         return Intervals.between(model.predict_int(X, confidence=level, seed=seed), level, model.predict(X))
 
     @property
-    def names(self) -> list[str] | None:
-        return adapter_of(self.model.learner).names
-
-    @property
-    def width(self) -> int:
-        return adapter_of(self.model.learner).width
+    def reader(self) -> Adapter:
+        return adapter_of(self.model.learner)

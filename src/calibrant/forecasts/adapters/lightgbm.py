@@ -1,7 +1,6 @@
 """LightGBM's boosters and scikit-learn wrappers, and their storage in its own text format."""
 
 import re
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +10,8 @@ from lightgbm import Booster, LGBMClassifier, LGBMModel, LGBMRegressor
 from sklearn.preprocessing import LabelEncoder
 
 from calibrant.core.rows import Inputs
-from calibrant.forecasts.adapters.base import Adapter, Columns, Model, text_kinds, with_categories
-from calibrant.forecasts.adapters.quantile_models import BoosterAdapter
+from calibrant.forecasts.adapters.base import Adapter, Model
+from calibrant.forecasts.adapters.boosters import BoosterAdapter, Categories, stored_kind, with_categories
 
 _USUAL_QUANTILE = 0.9  # LightGBM's default for alpha
 _FOR_CLASSES = re.compile(r"binary|multiclass\w*|softmax|ova|ovr|cross_entropy|xentropy")
@@ -43,9 +42,8 @@ class _LightGBM(BoosterAdapter):
             X = X.iloc[:, [spelled.index(name) for name in self.names]]
         known = self._booster.pandas_categorical or []
         texts = [place for place, kind in enumerate(X.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
-        return with_categories(
-            X, dict(zip(texts, known, strict=True)) if len(texts) == len(known) else self._categories
-        )
+        categories = dict(zip(texts, known, strict=True)) if len(texts) == len(known) else self.categories
+        return with_categories(X, categories)
 
     @property
     def shares(self) -> list[float]:
@@ -66,10 +64,6 @@ class _LightGBM(BoosterAdapter):
     @property
     def width(self) -> int:
         return 0 if self._booster is None else self._booster.num_feature()
-
-    @property
-    def kinds(self) -> Columns:
-        return text_kinds(self.names, self._categories)
 
     def quantile_settings(self, share: float) -> dict[str, Any] | None:
         return {"objective": "quantile", "alpha": share} if isinstance(self.model, LGBMRegressor) else None
@@ -92,8 +86,7 @@ class _LightGBM(BoosterAdapter):
         return self.model.get_params() if self._booster is None else self._booster.params
 
     @property
-    def _categories(self) -> dict[int, Sequence[object]]:
-        """The values of each column that was a category in training, if their places are known."""
+    def categories(self) -> Categories:
         known = [] if self._booster is None else self._booster.pandas_categorical or []
         places = self._settings.get("categorical_column") or self._settings.get("categorical_feature") or []
         return dict(zip(sorted(places), known, strict=True)) if len(places) == len(known) else {}
@@ -101,9 +94,7 @@ class _LightGBM(BoosterAdapter):
 
 def take_apart(model: Model) -> dict[str, Any]:
     """The model as LightGBM's text, with a wrapper's parameters and classes."""
-    kind = next((kind for kind, cls in _STORED.items() if type(model) is cls), None)
-    if kind is None:
-        raise TypeError("only LightGBM's Booster, LGBMRegressor and LGBMClassifier can be saved")
+    kind = stored_kind(model, _STORED, "LightGBM's Booster, LGBMRegressor and LGBMClassifier")
     booster = _LightGBM(model)._booster
     return {
         "kind": kind,

@@ -8,7 +8,7 @@ from mapie import classification, regression
 
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import adapter_of
-from calibrant.forecasts.adapters.base import Adapter, Model
+from calibrant.forecasts.adapters.base import Adapter, Holder, Model
 from calibrant.forecasts.classes import Sets
 from calibrant.forecasts.numbers import Intervals
 
@@ -23,7 +23,7 @@ def adapt(model: Model) -> Adapter | None:
     return _Conformal(model) if isinstance(model, _REGRESSORS + _CLASSIFIERS) else None
 
 
-class _Conformal(Adapter):
+class _Conformal(Holder):
     def forecast(self, X: Inputs, level: float) -> Intervals | Sets:
         place, X = self.place_of(level), self.without_names(X)
         if self.classifies:
@@ -43,16 +43,7 @@ class _Conformal(Adapter):
         return isinstance(self.model, _CLASSIFIERS)
 
     @property
-    def names(self) -> list[str] | None:
-        return self._inner.names
-
-    @property
-    def width(self) -> int:
-        return self._inner.width
-
-    @property
-    def _inner(self) -> Adapter:
-        """That of one of the fitted models inside."""
+    def reader(self) -> Adapter:
         state = vars(self.model)
         holders = ("_mapie_regressor", "_mapie_classifier", "_mapie_quantile_regressor")
         holder = next((state[name] for name in holders if name in state), None)

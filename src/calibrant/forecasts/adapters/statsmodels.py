@@ -42,19 +42,14 @@ def adapt(model: Model) -> Adapter | None:
 class _Results(QuantileAdapter):
     def forecast(self, X: Inputs, level: float) -> Forecast:
         results, family = self.model, self.model.model
-        if self.classifies:
-            return self._probabilities(X)
         if isinstance(family, RegressionModel) and not self.shares:
             found = results.get_prediction(self.prepared(X))
             return Intervals.between(found.conf_int(obs=True, alpha=1 - level), level, found.predicted_mean)
-        if isinstance(family, GLM | CountModel):
+        if isinstance(family, GLM | CountModel) and not self.classifies:
             distribution = results.get_distribution(exog=self.prepared(X))
             bounds = np.column_stack([distribution.ppf(share) for share in central(level)])
             return Intervals.between(bounds, level, self.outputs(X))
         return super().forecast(X, level)
-
-    def predict(self, X: Inputs) -> NDArray[Any]:
-        return self._probabilities(X).prediction if self.classifies else self.outputs(X)
 
     def prepared(self, X: Inputs) -> Inputs:
         """A formula reads the frame. Otherwise the columns are put in order, with the constant among them."""
@@ -83,11 +78,8 @@ class _Results(QuantileAdapter):
         data = self.model.model.data
         if self._formula:
             terms = self._formula.partition("~")[2]
-            return [
-                name
-                for name in map(str, data.frame)
-                if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w(])", terms)
-            ]
+            words = {name: rf"(?<![\w.]){re.escape(name)}(?![\w(])" for name in map(str, data.frame)}
+            return [name for name, word in words.items() if re.search(word, terms)]
         if not isinstance(data.orig_exog, pd.DataFrame):
             return None
         names = [name for place, name in enumerate(data.orig_exog) if place != data.const_idx]
@@ -102,14 +94,13 @@ class _Results(QuantileAdapter):
     def _formula(self) -> str:
         return str(getattr(self.model.model, "formula", None) or "")
 
-    def _probabilities(self, X: Inputs) -> Probabilities:
+    def class_forecast(self, X: Inputs) -> Probabilities:
         family, chances = self.model.model, self.outputs(X)
         if isinstance(family, MultinomialModel):  # its labels have no public name
             return Probabilities(chances, _labels([family._ynames_map[place] for place in range(family.J)]))
-        columns = np.column_stack([1 - chances, chances])
         if isinstance(family.endog_names, list):  # a formula on two labels: the first is the event
-            return Probabilities(columns[:, ::-1], _labels(family.endog_names))
-        return Probabilities(columns, np.arange(2))
+            return Probabilities(np.column_stack([chances, 1 - chances]), _labels(family.endog_names))
+        return self.probabilities(chances)
 
 
 def _labels(names: list[str]) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from calibrant.core.arrays import Floats
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import adapter_of
-from calibrant.forecasts.adapters.base import Adapter, Columns, Model
+from calibrant.forecasts.adapters.base import Adapter, Holder, Model
 from calibrant.forecasts.base import Forecast
 from calibrant.forecasts.numbers import Intervals, Points
 
@@ -35,14 +35,19 @@ def unwrap(model: Model, X: Inputs) -> tuple[Model, Inputs]:
     return model, X
 
 
-class _Wrapper(Adapter):
+class _Wrapper(Holder):
     """A search or a frozen model, which hands the rows on as they are."""
 
     @cached_property
     def inner(self) -> Adapter:
+        """That of the model which states the forecast."""
         model = self.model
         is_found = not isinstance(model, FrozenEstimator) and hasattr(model, "best_estimator_")
         return adapter_of(model.best_estimator_ if is_found else model.estimator)
+
+    @property
+    def reader(self) -> Adapter:
+        return self.inner
 
     @property
     def prefix(self) -> str:
@@ -70,18 +75,6 @@ class _Wrapper(Adapter):
     def classifies(self) -> bool:
         return self.inner.classifies
 
-    @property
-    def names(self) -> list[str] | None:
-        return self.inner.names
-
-    @property
-    def width(self) -> int:
-        return self.inner.width
-
-    @property
-    def kinds(self) -> Columns:
-        return self.inner.kinds
-
     def quantile_settings(self, share: float) -> dict[str, Any] | None:
         settings = self.inner.quantile_settings(share)
         return settings and {self.prefix + name: value for name, value in settings.items()}
@@ -101,8 +94,8 @@ class _Pipeline(_Wrapper):
         """Those that change new rows, unlike "passthrough" or a resampler."""
         return [step for _, step in self.model.steps[:-1] if hasattr(step, "transform")]
 
-    @cached_property
-    def _first(self) -> Adapter:
+    @property
+    def reader(self) -> Adapter:
         return adapter_of(self._steps[0]) if self._steps else self.inner
 
     def prepared(self, X: Inputs) -> Inputs:
@@ -113,18 +106,6 @@ class _Pipeline(_Wrapper):
     @property
     def fitted(self) -> bool | None:
         return self.inner.fitted
-
-    @property
-    def names(self) -> list[str] | None:
-        return self._first.names
-
-    @property
-    def width(self) -> int:
-        return self._first.width
-
-    @property
-    def kinds(self) -> Columns:
-        return self._first.kinds
 
 
 class _TargetTransform(_Wrapper):
@@ -149,15 +130,14 @@ class _TargetTransform(_Wrapper):
             return Points(mean)
         step = 1e-3 * (1 + np.abs(inner.prediction))
         sign = 1 if np.mean(self._restored(inner.prediction + step) - mean) >= 0 else -1
-        bounds = [
-            np.where(
-                np.isfinite(bound).reshape(mean.shape),
-                self._restored(np.where(np.isfinite(bound), bound, inner.prediction)),
-                sign * bound.reshape(mean.shape),
-            )
-            for bound in (inner.lower, inner.upper)[::sign]
-        ]
-        return Intervals(bounds[0], bounds[1], level, mean)
+
+        def restored(bound: Floats) -> Floats:
+            finite = np.isfinite(bound)
+            values = self._restored(np.where(finite, bound, inner.prediction))
+            return np.where(finite, values, sign * bound)
+
+        lower, upper = (inner.lower, inner.upper)[::sign]
+        return Intervals(restored(lower), restored(upper), level, mean)
 
     def _restored(self, values: Floats) -> Floats:
         restored = np.asarray(self.model.transformer_.inverse_transform(values.reshape(len(values), -1)))

@@ -1,7 +1,6 @@
 """XGBoost's boosters and scikit-learn wrappers, and their storage in its own binary JSON."""
 
 import json
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +11,8 @@ from xgboost import Booster, DMatrix, XGBClassifier, XGBModel, XGBRegressor, XGB
 
 from calibrant.core.arrays import Floats
 from calibrant.core.rows import Inputs
-from calibrant.forecasts.adapters.base import Adapter, Columns, Model, text_kinds, with_categories
-from calibrant.forecasts.adapters.quantile_models import BoosterAdapter
+from calibrant.forecasts.adapters.base import Adapter, Model
+from calibrant.forecasts.adapters.boosters import BoosterAdapter, Categories, stored_kind, with_categories
 
 _QUANTILES = "reg:quantileerror"
 _LEARNING = ("learning_rate", "min_child_weight", "gamma", "reg_lambda", "subsample", "colsample_bytree")
@@ -44,16 +43,14 @@ class _XGBoost(BoosterAdapter):
     def prepared(self, X: Inputs) -> Inputs:
         if not isinstance(X, pd.DataFrame):
             return X
-        return with_categories(X[self.names] if set(self.names or ()) == set(X) else X, self._categories)
+        return with_categories(X[self.names] if set(self.names or ()) == set(X) else X, self.categories)
 
     @property
     def shares(self) -> list[float]:
         if self._objective["name"] != _QUANTILES:
             return []
-        return [
-            float(own)
-            for own in np.ravel(json.loads(self._objective["quantile_loss_param"]["quantile_alpha"]))
-        ]
+        written = self._objective["quantile_loss_param"]["quantile_alpha"]
+        return [float(share) for share in np.ravel(json.loads(written))]
 
     @property
     def classifies(self) -> bool:
@@ -70,10 +67,6 @@ class _XGBoost(BoosterAdapter):
     def width(self) -> int:
         return 0 if self._booster is None else self._booster.num_features()
 
-    @property
-    def kinds(self) -> Columns:
-        return text_kinds(self.names, self._categories)
-
     def quantile_settings(self, share: float) -> dict[str, Any] | None:
         learns = isinstance(self.model, XGBRegressor)
         return {"objective": _QUANTILES, "quantile_alpha": share} if learns else None
@@ -86,15 +79,12 @@ class _XGBoost(BoosterAdapter):
         if grown is None:
             return None
         settings: dict[str, Any] = {name: float(grown[name]) for name in _LEARNING}
-        settings |= {
-            "n_jobs": 1,
-            "max_depth": int(grown["max_depth"]),
-            "n_estimators": self.model.num_boosted_rounds(),
-        }
+        settings |= {"max_depth": int(grown["max_depth"]), "n_estimators": self.model.num_boosted_rounds()}
+        settings |= {"n_jobs": 1, "enable_categorical": True}
         if self.classifies:
-            return XGBClassifier(enable_categorical=True, **settings)
+            return XGBClassifier(**settings)
         settings |= {"quantile_alpha": self.shares} if self.shares else {}
-        return XGBRegressor(objective=self._objective["name"], enable_categorical=True, **settings)
+        return XGBRegressor(objective=self._objective["name"], **settings)
 
     @cached_property
     def _booster(self) -> Booster | None:
@@ -111,14 +101,12 @@ class _XGBoost(BoosterAdapter):
         return {"name": self.model.objective, "quantile_loss_param": {"quantile_alpha": shares}}
 
     @cached_property
-    def _categories(self) -> dict[int, Sequence[object]]:
+    def categories(self) -> Categories:
         """The values of each column of categories, which XGBoost remembers from release 3.1 on."""
         booster = self._booster
-        if (
-            booster is None
-            or "c" not in (booster.feature_types or ())
-            or not hasattr(booster, "get_categories")
-        ):
+        if booster is None or not hasattr(booster, "get_categories"):
+            return {}
+        if "c" not in (booster.feature_types or ()):
             return {}
         columns = booster.get_categories(export_to_arrow=True).to_arrow() or []
         return {
@@ -130,9 +118,7 @@ class _XGBoost(BoosterAdapter):
 
 def take_apart(model: Model) -> dict[str, Any]:
     """The model as XGBoost's bytes, with a wrapper's parameters."""
-    kind = next((kind for kind, cls in _STORED.items() if type(model) is cls), None)
-    if kind is None:
-        raise TypeError("only XGBoost's own boosters, regressors and classifiers can be saved")
+    kind = stored_kind(model, _STORED, "XGBoost's own boosters, regressors and classifiers")
     booster = _XGBoost(model)._booster
     return {
         "kind": kind,
