@@ -10,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from benchmarks import audit_cases as cases
 from benchmarks import audit_real_cases as real
 from calibrant import audit, audit_predictions
-from calibrant.auditing.intervals import level_from_names
+from calibrant.auditing.intervals.predictions import level_from_names
 from calibrant.report import figures
 
 

@@ -13,14 +13,11 @@ if TYPE_CHECKING:
     from calibrant.auditing.cause import Cause
     from calibrant.auditing.findings import Finding
     from calibrant.auditing.fitted import audit, model_intervals
-    from calibrant.auditing.intervals import (
-        AuditResult,
-        GPSamples,
-        audit_predictions,
-        coverage_by_range,
-        quick_causes,
-        sample_functions,
-    )
+    from calibrant.auditing.intervals.coverage import coverage_by_range
+    from calibrant.auditing.intervals.diagnosis import quick_causes
+    from calibrant.auditing.intervals.predictions import audit_predictions
+    from calibrant.auditing.intervals.process_draws import GPSamples, sample_functions
+    from calibrant.auditing.intervals.result import AuditResult
     from calibrant.auditing.probabilities.given import audit_probabilities
     from calibrant.auditing.probabilities.result import ProbabilityAudit
     from calibrant.auditing.probabilities.sets import SetAudit, audit_sets
@@ -51,22 +48,22 @@ __all__ = [
 # An audit of one kind loads nothing of the others.
 _HOMES = {
     "Audit": "result",
-    "AuditResult": "intervals",
+    "AuditResult": "intervals.result",
     "Cause": "cause",
     "Finding": "findings",
-    "GPSamples": "intervals",
+    "GPSamples": "intervals.process_draws",
     "Judgement": "verdict",
     "ProbabilityAudit": "probabilities.result",
     "SetAudit": "probabilities.sets",
     "audit": "fitted",
-    "audit_predictions": "intervals",
+    "audit_predictions": "intervals.predictions",
     "audit_probabilities": "probabilities.given",
     "audit_sets": "probabilities.sets",
-    "coverage_by_range": "intervals",
+    "coverage_by_range": "intervals.coverage",
     "judge_coverage": "verdict",
     "model_intervals": "fitted",
-    "quick_causes": "intervals",
-    "sample_functions": "intervals",
+    "quick_causes": "intervals.diagnosis",
+    "sample_functions": "intervals.process_draws",
 }
 
 __getattr__ = lazy_names(__name__, _HOMES)

@@ -1,25 +1,21 @@
 """Auditing a fitted model, by the kind of forecast that it makes."""
 
 from dataclasses import replace
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
 from calibrant.auditing.breakdown import By
 from calibrant.auditing.result import name_of
+from calibrant.auditing.settings import Settings
 from calibrant.core.errors import CalibrantError, InputError
 from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Forecast, Intervals, Points, Probabilities, Sets, forecast_of
 from calibrant.forecasts.adapters import Model, adapter_of
 
-# For each kind of forecast, the "module:function" of this package that audits it.
-AUDITS: dict[type[Forecast], str] = {
-    Intervals: "intervals.predictions:audit_interval_model",
-    Probabilities: "probabilities.given:audit_classifier",
-    Sets: "probabilities.sets:audit_set_model",
-}
+if TYPE_CHECKING:
+    from calibrant.auditing import AuditResult, ProbabilityAudit, SetAudit
 
 
 def audit(
@@ -37,7 +33,7 @@ def audit(
     confidence: float = 0.99,
     tolerance: float | None = None,
     random_state: int = 0,
-) -> Any:
+) -> "AuditResult | ProbabilityAudit | SetAudit":
     """Audit a fitted regressor's intervals, or a classifier's probabilities, on rows that it has not seen.
 
     Parameters
@@ -70,21 +66,23 @@ def audit(
     """
     sample = Sample.of(X, y, sample_weight=sample_weight, groups=groups, time=time)
     forecast = stated_forecast(model, sample.X, level)
-    home = next((home for kind, home in AUDITS.items() if isinstance(forecast, kind)), None)
-    if home is None:
+    settings = Settings(confidence, tolerance, random_state, by)
+    result: AuditResult | ProbabilityAudit | SetAudit
+    # Late imports: an audit of one kind loads nothing of the others.
+    if isinstance(forecast, Intervals):
+        from calibrant.auditing.intervals.predictions import audit_regressor
+
+        result = audit_regressor(model, sample, forecast, settings, X_train, y_train)
+    elif isinstance(forecast, Probabilities):
+        from calibrant.auditing.probabilities.training import audit_classifier
+
+        result = audit_classifier(model, sample, forecast, settings, X_train, y_train)
+    elif isinstance(forecast, Sets):
+        from calibrant.auditing.probabilities.sets import audit_stated_sets
+
+        result = audit_stated_sets(sample, forecast, settings, X_train)
+    else:
         raise _no_intervals(model)
-    module, function = home.split(":")
-    result = getattr(import_module(f"{__package__}.{module}"), function)(
-        model,
-        sample,
-        forecast,
-        confidence=confidence,
-        tolerance=tolerance,
-        random_state=random_state,
-        by=by,
-        X_train=X_train,
-        y_train=y_train,
-    )
     return replace(result, target=name_of(y), source=result.source or type(model).__name__)
 
 
@@ -95,10 +93,8 @@ def model_intervals(model: Model, X: Inputs, level: float = 0.95) -> Intervals:
     ----------
     model
         A fitted regressor that states its uncertainty.
-    X
-        The inputs, with a row for each case.
-    level
-        The share of outcomes that the intervals should hold.
+    X, level
+        As in `audit`.
 
     Examples
     --------

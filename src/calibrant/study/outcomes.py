@@ -8,7 +8,7 @@ import numpy as np
 
 from calibrant.auditing import coverage_by_range, judge_coverage, quick_causes
 from calibrant.auditing.probabilities.audit import audit_classes
-from calibrant.auditing.probabilities.settings import Settings
+from calibrant.auditing.settings import ClassSettings
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
@@ -48,7 +48,7 @@ def _figures(forecast: Intervals | Probabilities, test: Sample) -> tuple[Checks,
         raise InputError(f"The model gave no {kind} for {missing:,} of {len(test):,} test rows.")
     checks = forecast.check(test)
     if isinstance(forecast, Probabilities):
-        audit = audit_classes(replace(test, X=None), forecast, Settings())
+        audit = audit_classes(replace(test, X=None), forecast, ClassSettings())
         return checks, {
             "p_value": audit.judgement.p_value,
             "verdict": audit.judgement.verdict,

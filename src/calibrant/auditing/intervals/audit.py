@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.breakdown import By, breakdown_columns
+from calibrant.auditing.breakdown import breakdown_columns
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import find_places
 from calibrant.auditing.intervals.causes import Case
@@ -18,6 +18,7 @@ from calibrant.auditing.intervals.extrapolation import list_outside
 from calibrant.auditing.intervals.result import AuditResult, DrawnRows
 from calibrant.auditing.intervals.training import Training
 from calibrant.auditing.ranges import by_unevenness
+from calibrant.auditing.settings import DEFAULTS, Settings
 from calibrant.auditing.verdict import Judgement, judge
 from calibrant.core.arrays import Floats
 from calibrant.core.budget import BUDGET
@@ -33,11 +34,7 @@ _MOST_CHECKED_FOR_COPIES = 100_000  # hashing more rows would take longer than t
 def audit_intervals(
     sample: Sample,
     intervals: Intervals,
-    *,
-    confidence: float = 0.99,
-    tolerance: float | None = None,
-    random_state: int = 0,
-    by: By = (),
+    settings: Settings = DEFAULTS,
     training: Training | None = None,
     pit: Floats | None = None,
 ) -> AuditResult:
@@ -47,20 +44,21 @@ def audit_intervals(
     `pit` each outcome's place in a distribution that the bounds come from.
     """
     rows = complete_rows(sample, intervals)
-    asked = [column[rows] for column in breakdown_columns(sample, by)]
+    breakdowns = [column[rows] for column in breakdown_columns(sample, settings.by)]
     inputs = None if sample.X is None else as_frame(sample.X)
-    claim = _prepared(Claim(replace(sample, X=inputs), intervals, tolerance, pit)[rows], random_state)
+    claim = _prepared(Claim(replace(sample, X=inputs), intervals, settings, pit)[rows])
     training = (training or Training())[rows]
     checks, n = claim.checks, len(claim)
-    judgement, ties, totals = judge_claim(claim, confidence, random_state)
+    judgement, ties, totals = judge_claim(claim)
 
-    evidence = Evidence.of(claim.sample, checks, claim.derived, random_state)
-    places = find_places(evidence, confidence)
+    evidence = Evidence.of(claim.sample, checks, claim.derived, settings.random_state)
+    places = find_places(evidence, settings.confidence)
     failed = judgement.verdict in ("overconfident", "biased") or places.fails or shape_fails(claim)
     causes = diagnose(Case(claim, evidence, judgement.verdict, failed, places.findings, training, totals))
 
     columns = by_unevenness(evidence, places.findings)
     stated = claim.intervals.width if claim.side == "both" else claim.bound
+    means = {"mean_width": claim.intervals.width, "interval_score": checks.score}
     n_below = int(np.count_nonzero(claim.below))
     result = AuditResult(
         n=n,
@@ -79,12 +77,7 @@ def audit_intervals(
         causes=causes,
         predictability=places.predictability,
         ranges=CoverageTables(columns, checks),
-        by={
-            column.name: breakdown_table(
-                column, claim.checks, mean_width=claim.intervals.width, interval_score=claim.checks.score
-            )
-            for column in asked
-        },
+        by={column.name: breakdown_table(column, checks, **means) for column in breakdowns},
         ties=ties,
         totals=totals,
         distribution=score_distribution(claim),
@@ -98,15 +91,13 @@ def audit_intervals(
     return replace(result, notes=(*_notes(result, claim), *training.notes))
 
 
-def judge_claim(
-    claim: Claim, confidence: float, random_state: int
-) -> tuple[Judgement, Ties | None, Totals | None]:
+def judge_claim(claim: Claim) -> tuple[Judgement, Ties | None, Totals | None]:
     """The judgement of the plain coverage, with a verdict that allows for discrete outcomes."""
     checks = claim.checks
     if claim.sample.copies:  # nobody said that they are not separate observations
         checks = replace(checks, dependence=replace(checks.dependence, groups=None))
-    judgement = judge(checks, confidence, claim.sample.dated)
-    ties, totals = allow_for_ties(claim, checks, confidence, random_state), biased_totals(claim)
+    judgement = judge(checks, claim.settings.confidence, claim.sample.dated)
+    ties, totals = allow_for_ties(claim, checks), biased_totals(claim)
     if judgement.verdict == "overconfident":
         return judgement, None, totals
     if ties is not None:
@@ -125,10 +116,10 @@ def drawn_rows(claim: Claim) -> DrawnRows:
     return DrawnRows(sample.y[rows], intervals.lower, intervals.upper, claim.prediction[rows], inputs, time)
 
 
-def _prepared(claim: Claim, random_state: int) -> Claim:
+def _prepared(claim: Claim) -> Claim:
     if len(claim) <= _MOST_CHECKED_FOR_COPIES:  # a copy of a searched row could not confirm anything
         claim = replace(claim, sample=claim.sample.with_copies_grouped())
-    return claim if claim.pit is not None else replace(claim, pit=poisson_pit(claim, random_state))
+    return claim if claim.pit is not None else replace(claim, pit=poisson_pit(claim))
 
 
 def _notes(result: AuditResult, claim: Claim) -> list[str]:

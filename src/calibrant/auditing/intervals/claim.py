@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from calibrant.auditing.verdict import resolve_tolerance
+from calibrant.auditing.settings import DEFAULTS, Settings
 from calibrant.core.arrays import Floats, Mask, Rows
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
@@ -25,7 +25,7 @@ class Claim:
 
     sample: Sample
     intervals: Intervals
-    tolerance: float | None = None
+    settings: Settings = DEFAULTS
     pit: Floats | None = None
 
     def __len__(self) -> int:
@@ -35,7 +35,7 @@ class Claim:
         pit = None if self.pit is None else self.pit[rows]
         return replace(self, sample=self.sample[rows], intervals=self.intervals[rows], pit=pit)
 
-    @cached_property
+    @property
     def side(self) -> Side:
         """Which bounds are stated."""
         return self.intervals.side
@@ -53,8 +53,7 @@ class Claim:
     @cached_property
     def checks(self) -> Checks:
         """Each row's miss and score."""
-        level = self.intervals.level
-        return self.intervals.check(self.sample, resolve_tolerance(level, self.tolerance) / (1 - level))
+        return self.intervals.check(self.sample, self.settings.share_of_misses(self.intervals.level))
 
     @cached_property
     def below(self) -> Mask:

@@ -52,7 +52,7 @@ def randomised_pit(y: Floats, stated: Stated, random_state: int) -> Floats:
     return _between(stated.cdf(y - 1e-9 * np.maximum(np.abs(y), 1)), stated.cdf(y), random_state)
 
 
-def poisson_pit(claim: Claim, random_state: int) -> Floats | None:
+def poisson_pit(claim: Claim) -> Floats | None:
     """The randomised PIT, if the bounds are the Poisson quantiles of the mean."""
     mean, y, some = claim.intervals.mean, claim.sample.y, claim.intervals[:_GLANCE]
     if mean is None or some.mean is None or not (_whole_bounds(some) and _are_counts(y) and mean.min() >= 0):
@@ -61,10 +61,10 @@ def poisson_pit(claim: Claim, random_state: int) -> Floats | None:
         is_quantile = (_poisson_cdf(bound - 1, some.mean) < share) & (share <= _poisson_cdf(bound, some.mean))
         if not np.all(is_quantile | np.isinf(bound)):
             return None
-    return _between(_poisson_cdf(y - 1, mean), _poisson_cdf(y, mean), random_state)
+    return _between(_poisson_cdf(y - 1, mean), _poisson_cdf(y, mean), claim.settings.random_state)
 
 
-def allow_for_ties(claim: Claim, checks: Checks, confidence: float, random_state: int) -> Ties | None:
+def allow_for_ties(claim: Claim, checks: Checks) -> Ties | None:
     """Judge the coverage with outcomes on a bound counted as partly missed. None if that changes nothing."""
     y, lower, upper = claim.sample.y, claim.intervals.lower, claim.intervals.upper
     if _whole(y):  # no whole number lies between 3 and a bound of 3.7
@@ -77,12 +77,11 @@ def allow_for_ties(claim: Claim, checks: Checks, confidence: float, random_state
         low, high = special.ndtr(claim.limits)
         missed = (claim.pit < low) | (claim.pit > high)
     elif checks.observed < checks.promised:
-        missed = _fill_tails(claim, checks, (on_lower, on_upper), random_state)
+        missed = _fill_tails(claim, checks, (on_lower, on_upper))
     else:
         return None
-    return Ties(
-        n, judge(replace(checks, event=missed), confidence, claim.sample.dated), claim.pit is not None
-    )
+    judgement = judge(replace(checks, event=missed), claim.settings.confidence, claim.sample.dated)
+    return Ties(n, judgement, known=claim.pit is not None)
 
 
 def biased_totals(claim: Claim) -> Totals | None:
@@ -101,10 +100,10 @@ def biased_totals(claim: Claim) -> Totals | None:
     return Totals(observed, predicted) if p_value <= ERROR_BUDGET["shape"] / 4 else None
 
 
-def _fill_tails(claim: Claim, checks: Checks, tied: tuple[Mask, Mask], random_state: int) -> Mask:
+def _fill_tails(claim: Claim, checks: Checks, tied: tuple[Mask, Mask]) -> Mask:
     """Count as missed as many tied outcomes as each tail has room for."""
     missed, mean = checks.event.copy(), checks.dependence.mean
-    draw = random_stream(random_state, "ties").random(len(missed))
+    draw = random_stream(claim.settings.random_state, "ties").random(len(missed))
     for on_bound, beyond in zip(tied, (claim.below, checks.event & ~claim.below), strict=True):
         room = min(claim.tail - mean(beyond), checks.promised - mean(missed))
         free = on_bound & ~missed

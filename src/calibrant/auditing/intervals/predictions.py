@@ -2,8 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from calibrant.auditing.intervals.result import AuditResult
 from calibrant.auditing.intervals.training import Training, training_of
 from calibrant.auditing.novelty import find_novelty
 from calibrant.auditing.result import name_of
+from calibrant.auditing.settings import Settings
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError, check_choice, check_level
 from calibrant.core.rows import Inputs, numbers, one_per_row, take, thin
@@ -108,26 +108,25 @@ def audit_predictions(
     sample = Sample.of(inputs, outcomes, sample_weight=sample_weight, groups=groups, time=time)
     rows = slice(None) if len(sample) == len(outcomes) else sample.positions
 
+    settings = Settings(confidence, tolerance, random_state, by)
+    intervals, pit, training = intervals[rows], take(pit, rows), None
     if compare is not None:
-        run = partial(audit_models, names=take(one_per_row(compare, len(outcomes), "compare"), rows))
-    elif X_train is None:
-        run = partial(audit_intervals)
-    elif X is None:
-        raise InputError("X_train is compared with the inputs of the audited rows. Give X too.")
-    else:
-        run = partial(audit_intervals, training=Training(find_novelty(sample.X, sample.y, X_train, y_train)))
-    options: dict[str, Any] = {"confidence": confidence, "tolerance": tolerance, "random_state": random_state}
-    return replace(run(sample, intervals[rows], by=by, pit=take(pit, rows), **options), target=name_of(y))
+        names = take(one_per_row(compare, len(outcomes), "compare"), rows)
+        return replace(audit_models(sample, intervals, names, settings, pit), target=name_of(y))
+    if X_train is not None:
+        if X is None:
+            raise InputError("X_train is compared with the inputs of the audited rows. Give X too.")
+        training = Training(find_novelty(sample.X, sample.y, X_train, y_train))
+    return replace(audit_intervals(sample, intervals, settings, training, pit), target=name_of(y))
 
 
-def audit_interval_model(
+def audit_regressor(
     model: Model,
     sample: Sample,
     intervals: Intervals,
-    *,
+    settings: Settings,
     X_train: Inputs,
     y_train: ArrayLike | None,
-    **options: Any,
 ) -> AuditResult:
     """`audit_intervals`, with what a fitted model knows about its training."""
     sample = replace(sample, y=numbers(sample.y, "y"))
@@ -135,11 +134,10 @@ def audit_interval_model(
     if X_train is not None and y_train is not None and intervals.std is None:
         outcomes = numbers(y_train, "y_train")
         rows = thin(np.arange(len(outcomes)), _TRAINING_ROWS)
-        own = model_intervals(
-            model, take(one_per_row(X_train, len(outcomes), "X_train"), rows), intervals.level
-        )
+        inputs = take(one_per_row(X_train, len(outcomes), "X_train"), rows)
+        own = model_intervals(model, inputs, intervals.level)
         training = replace(training, coverage=float(covered(outcomes[rows], own.lower, own.upper).mean()))
-    return replace(audit_intervals(sample, intervals, training=training, **options), source=training.name)
+    return replace(audit_intervals(sample, intervals, settings, training), source=training.name)
 
 
 def level_from_names(lower: str | None, upper: str | None) -> float | None:
@@ -171,9 +169,8 @@ def _share_in(name: str) -> float | None:
     if found is None:
         return None
     digits = found[1]
-    share = float(digits) / (
-        1 if digits.startswith("0.") else 1000 if re.fullmatch(r"\d{3}", digits) else 100
-    )
+    whole = 1000 if re.fullmatch(r"\d{3}", digits) else 100
+    share = float(digits) if digits.startswith("0.") else float(digits) / whole
     return round(share, 10) if 0 < share < 1 else None
 
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from calibrant.auditing.breakdown import By, breakdown_values
+from calibrant.auditing.breakdown import breakdown_values
 from calibrant.auditing.intervals.audit import audit_intervals
 from calibrant.auditing.intervals.claim import Claim, complete_rows
 from calibrant.auditing.intervals.repaired import figures_of
 from calibrant.auditing.intervals.result import AuditResult
+from calibrant.auditing.settings import Settings
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.rows import group_codes, one_per_row, row_hashes, take
@@ -24,15 +25,7 @@ _STILL_MATCHED = 0.5  # an input that leaves less of the cases in common describ
 
 
 def audit_models(
-    sample: Sample,
-    intervals: Intervals,
-    names: ArrayLike,
-    *,
-    confidence: float = 0.99,
-    tolerance: float | None = None,
-    random_state: int = 0,
-    by: By = (),
-    pit: Floats | None = None,
+    sample: Sample, intervals: Intervals, names: ArrayLike, settings: Settings, pit: Floats | None = None
 ) -> AuditResult:
     """Rank the models that `names` gives for each row by their interval score, and audit the best.
 
@@ -55,31 +48,18 @@ def audit_models(
             f"No case was predicted by all of {listing([quoted(name) for name in models])}, so they cannot "
             "be ranked fairly. To see each on its own rows, use --by."
         )
-    whole = Claim(sample, intervals, tolerance, pit)
+    whole = Claim(sample, intervals, settings, pit)
     claims = {name: whole[rows] for name, rows in zip(models, shared, strict=True)}
     scores = {name: claim.checks.score for name, claim in claims.items()}
     comparison = compare(scores, claims[models[0]].sample.dependence)
     table = pd.DataFrame(
-        {
-            "model": standing.name,
-            **asdict(figures_of(claims[standing.name], confidence, random_state)),
-            **{
-                name: getattr(standing, name) for name in ("relative", "difference", "low", "high", "p_value")
-            },
-        }
-        for standing in comparison.standings
+        {"model": own.name, **asdict(figures_of(claims[own.name])), **asdict(own)}
+        for own in comparison.standings
     )
     best = np.flatnonzero(codes == models.get_loc(comparison.best.name))
-    result = audit_intervals(
-        sample[best],
-        intervals[best],
-        confidence=confidence,
-        tolerance=tolerance,
-        random_state=random_state,
-        by={name: take(values, best) for name, values in breakdown_values(sample, by).items()},
-        pit=take(pit, best),
-    )
-    return replace(result, scores=table)
+    by = {name: take(values, best) for name, values in breakdown_values(sample, settings.by).items()}
+    result = audit_intervals(sample[best], intervals[best], replace(settings, by=by), pit=take(pit, best))
+    return replace(result, scores=table.drop(columns=["name", "score"]))
 
 
 def _shared_cases(sample: Sample, model: Positions, n_models: int) -> Positions:

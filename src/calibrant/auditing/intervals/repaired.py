@@ -12,6 +12,7 @@ from calibrant.auditing.intervals.claim import Claim, complete_rows
 from calibrant.auditing.intervals.coverage import CoverageTables
 from calibrant.auditing.intervals.result import AuditResult, Change, Figures, Repair
 from calibrant.auditing.segments import inside
+from calibrant.auditing.settings import Settings
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Intervals, compare
 
@@ -34,20 +35,18 @@ def with_repair(
     For rows in time, `after` is what the saved repair gives with no updates, checked as far ahead as
     `horizon` says (such as "90 days"), and `updated` what it gives when it learns each outcome.
     """
-    confidence, tolerance = result.judgement.confidence, result.judgement.tolerance
+    settings = Settings(result.judgement.confidence, result.judgement.tolerance, random_state)
     places = pd.Index(result.positions).get_indexer(sample.positions)
     rows = np.arange(len(sample))[complete_rows(sample, after)]
     rows = rows[places[rows] >= 0]
     places, sample = places[rows], sample[rows]
-    was, now = Claim(sample, before[rows], tolerance), Claim(sample, after[rows], tolerance)
+    was, now = Claim(sample, before[rows], settings), Claim(sample, after[rows], settings)
 
     changes = []
     for finding in result.findings:
         here = inside(finding.segment, places)
         changes.append(Change(int(here.sum()), 1 - was.checks[here].observed, 1 - now.checks[here].observed))
-    with_updates = None
-    if updated is not None:
-        with_updates = figures_of(Claim(sample, updated[rows], tolerance), confidence, random_state)
+    scores = {"before": was.checks.score, "after": now.checks.score}
     repair = Repair(
         description=description,
         candidates=tuple(candidates),
@@ -55,25 +54,20 @@ def with_repair(
         coverage_before=1 - was.checks.observed,
         mean_width_before=sample.dependence.mean(was.intervals.width),
         interval_score_before=was.checks.mean_score,
-        comparison=compare(
-            {"before": was.checks.score, "after": now.checks.score}, sample.dependence, "before"
-        ),
+        comparison=compare(scores, sample.dependence, "before"),
         findings=tuple(changes),
         horizon=horizon,
-        with_updates=with_updates,
+        with_updates=None if updated is None else figures_of(Claim(sample, updated[rows], settings)),
         ranges=CoverageTables([column[places] for column in result.columns], now.checks),
         drawn_before=drawn_rows(was),
     )
-    repaired = audit_intervals(
-        sample, now.intervals, confidence=confidence, tolerance=tolerance, random_state=random_state
-    )
-    return replace(
-        result, repaired=replace(repaired, target=result.target, source=result.source), repair=repair
-    )
+    repaired = audit_intervals(sample, now.intervals, settings)
+    repaired = replace(repaired, target=result.target, source=result.source)
+    return replace(result, repaired=repaired, repair=repair)
 
 
-def figures_of(claim: Claim, confidence: float, random_state: int) -> Figures:
+def figures_of(claim: Claim) -> Figures:
     """The verdict and the main figures, with no search for where and why."""
-    judgement = judge_claim(claim, confidence, random_state)[0]
+    judgement = judge_claim(claim)[0]
     width = claim.sample.dependence.mean(claim.intervals.width)
     return Figures(len(claim), judgement.verdict, judgement.coverage, width, claim.checks.mean_score)

@@ -13,14 +13,15 @@ from calibrant.auditing.probabilities.claim import Claim
 from calibrant.auditing.probabilities.places import beyond_overall, find_gaps
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.auditing.probabilities.scores import score
-from calibrant.auditing.probabilities.settings import Settings
 from calibrant.auditing.probabilities.suspects import clock_of
 from calibrant.auditing.probabilities.verdict import judge
 from calibrant.auditing.ranges import by_unevenness, rate_table
+from calibrant.auditing.settings import ClassSettings
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing, quoted, row_count
 from calibrant.forecasts import Probabilities
+from calibrant.forecasts.checks import TOLERANCE
 from calibrant.forecasts.labels import class_position, class_positions
 
 _DISTINCT = 0.99  # with more distinct probabilities than this share, hardly any rows can be copies
@@ -30,7 +31,7 @@ _RUNS = (
 )
 
 
-def audit_classes(sample: Sample, stated: Probabilities, settings: Settings) -> ProbabilityAudit:
+def audit_classes(sample: Sample, stated: Probabilities, settings: ClassSettings) -> ProbabilityAudit:
     """Audit the rows of `sample` that have an outcome and a forecast."""
     confidence, random_state = settings.confidence, settings.random_state
     claim, notes = claim_of(sample, stated, settings)
@@ -67,7 +68,7 @@ def audit_classes(sample: Sample, stated: Probabilities, settings: Settings) -> 
     )
 
 
-def claim_of(sample: Sample, stated: Probabilities, settings: Settings) -> tuple[Claim, list[str]]:
+def claim_of(sample: Sample, stated: Probabilities, settings: ClassSettings) -> tuple[Claim, list[str]]:
     """The complete rows, and notes on what was left out. An event of many classes meets the rest."""
     complete, notes = stated.stated & ~pd.isna(sample.y), []
     if not complete.any():
@@ -87,7 +88,7 @@ def claim_of(sample: Sample, stated: Probabilities, settings: Settings) -> tuple
         column = _usual_event(stated, sample)
     elif len(stated.classes) > 2 and column is not None:
         stated, column = stated.against_rest(column), 1
-    return Claim(sample, stated, column, settings.allowed), notes
+    return Claim(sample, stated, column, settings.tolerance or TOLERANCE), notes
 
 
 def _usual_event(stated: Probabilities, sample: Sample) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -10,16 +9,13 @@ from numpy.typing import ArrayLike
 from calibrant.auditing.breakdown import By
 from calibrant.auditing.probabilities.audit import audit_classes
 from calibrant.auditing.probabilities.ranking import rank_forecasters
-from calibrant.auditing.probabilities.repaired import repaired
+from calibrant.auditing.probabilities.repaired import with_repair
 from calibrant.auditing.probabilities.result import ProbabilityAudit
-from calibrant.auditing.probabilities.settings import Settings
-from calibrant.auditing.probabilities.training import with_training
 from calibrant.auditing.result import name_of
+from calibrant.auditing.settings import ClassSettings
 from calibrant.core.rows import Inputs, one_per_row
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing
-from calibrant.forecasts import Probabilities
-from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.labels import as_labels
 from calibrant.forecasts.probability_columns import ProbabilityColumns, read_forecasters
 from calibrant.repair.classes.costs import CostsLike
@@ -88,7 +84,7 @@ def audit_probabilities(
     sample = Sample.of(X, labels, sample_weight=sample_weight, groups=groups, time=time)
     readers = read_forecasters(proba, labels, event=event, classes=classes)
     table = one_per_row(as_frame(proba), len(labels), "proba")
-    settings = Settings(event, by, confidence, tolerance, random_state, repair, costs)
+    settings = ClassSettings(confidence, tolerance, random_state, by, event=event, repair=repair, costs=costs)
     result, reader = audit_columns(sample, table, readers, settings)
     result = replace(result, target=name_of(y))
     if not settings.repairs:
@@ -96,13 +92,17 @@ def audit_probabilities(
     table = table[reader.columns]
     if reader.columns[0] == "1":  # the columns of arrays are numbered, as are those of the inputs
         reader = replace(reader, columns=[f"probability_{label}" for label in reader.classes[reader.places]])
-    return repaired(
-        result, reader, beside_inputs(result.claim.sample, table.set_axis(reader.columns, axis=1)), settings
-    )
+    audited = beside_inputs(result.claim.sample, table.set_axis(reader.columns, axis=1))
+    # Late: an audit alone needs no scikit-learn.
+    from calibrant.repair.classes.estimator import CalibratedClassifier
+
+    model = CalibratedClassifier(reader, prefit=True, **settings.of_repair)
+    fit = model.fit_sample(audited)  # the one fit is both checked and kept
+    return with_repair(result, model, fit.checked, fit.before, fit.after, settings)
 
 
 def audit_columns(
-    sample: Sample, table: pd.DataFrame, readers: Mapping[str, ProbabilityColumns], settings: Settings
+    sample: Sample, table: pd.DataFrame, readers: Mapping[str, ProbabilityColumns], settings: ClassSettings
 ) -> tuple[ProbabilityAudit, ProbabilityColumns]:
     """Audit the rows of `table` that `sample` holds. Of rival readers, the best, which is also returned."""
     table = table.iloc[sample.positions] if len(sample) < len(table) else table
@@ -129,17 +129,3 @@ def beside_inputs(sample: Sample, table: pd.DataFrame) -> Sample:
     if sample.X is not None:
         parts.insert(0, as_frame(sample.X).drop(columns=table.columns, errors="ignore"))
     return replace(sample, X=pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
-
-
-def audit_classifier(
-    model: Model,
-    sample: Sample,
-    forecast: Probabilities,
-    *,
-    X_train: Inputs = None,
-    y_train: ArrayLike | None = None,
-    **options: Any,
-) -> ProbabilityAudit:
-    """What `audit` does with a classifier."""
-    result = audit_classes(replace(sample, y=as_labels(sample.y)), forecast, Settings(**options))
-    return with_training(result, model, X_train, y_train)

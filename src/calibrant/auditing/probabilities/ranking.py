@@ -8,8 +8,8 @@ import pandas as pd
 
 from calibrant.auditing.probabilities.audit import claim_of
 from calibrant.auditing.probabilities.scores import score
-from calibrant.auditing.probabilities.settings import Settings
 from calibrant.auditing.probabilities.verdict import judge
+from calibrant.auditing.settings import ClassSettings
 from calibrant.core.arrays import Floats
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Probabilities, compare
@@ -17,7 +17,7 @@ from calibrant.stats.estimates import holm
 
 
 def rank_forecasters(
-    sample: Sample, forecasts: Mapping[str, Probabilities], settings: Settings
+    sample: Sample, forecasts: Mapping[str, Probabilities], settings: ClassSettings
 ) -> pd.DataFrame:
     """A row for each, the best first, with its scores on its own `n` rows.
 

@@ -10,25 +10,14 @@ from calibrant.auditing.probabilities.audit import audit_classes
 from calibrant.auditing.probabilities.costs import price
 from calibrant.auditing.probabilities.result import Change, ProbabilityAudit, Repair
 from calibrant.auditing.probabilities.scores import score
-from calibrant.auditing.probabilities.settings import Settings
 from calibrant.auditing.segments import inside
+from calibrant.auditing.settings import ClassSettings
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Probabilities, compare
-from calibrant.forecasts.adapters import Model
 from calibrant.repair.classes.costs import CostMatrix
 
 if TYPE_CHECKING:
     from calibrant.repair.classes.estimator import CalibratedClassifier
-
-
-def repaired(result: ProbabilityAudit, model: Model, sample: Sample, settings: Settings) -> ProbabilityAudit:
-    """Repair a fitted model on the rows that `result` audited. The one fit is both checked and kept."""
-    # Late: an audit alone needs no scikit-learn.
-    from calibrant.repair.classes.estimator import CalibratedClassifier
-
-    repair = CalibratedClassifier(model, prefit=True, **settings.of_repair)
-    fit = repair.fit_sample(sample)
-    return with_repair(result, repair, fit.checked, fit.before, fit.after, settings)
 
 
 def with_repair(
@@ -37,7 +26,7 @@ def with_repair(
     sample: Sample,
     before: Probabilities,
     after: Probabilities,
-    settings: Settings,
+    settings: ClassSettings,
 ) -> ProbabilityAudit:
     """Add the audit of the probabilities `after` repair, for audited rows that their fits had not seen."""
     places = pd.Index(result.claim.sample.positions).get_indexer(sample.positions)

@@ -17,14 +17,14 @@ from calibrant.auditing.findings import Finding, find_places
 from calibrant.auditing.intervals.coverage import breakdown_table
 from calibrant.auditing.novelty import count_seen, seen_note
 from calibrant.auditing.result import Audit, name_of
-from calibrant.auditing.verdict import Judgement, Verdict, judge, resolve_tolerance
+from calibrant.auditing.settings import Settings
+from calibrant.auditing.verdict import Judgement, Verdict, judge
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.results import plain
 from calibrant.core.rows import Inputs, one_per_row
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing, percent, quoted, row_count
 from calibrant.forecasts import Checks, Sets
-from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.labels import Labels, as_labels, class_positions, distinct_labels
 from calibrant.forecasts.probability_columns import columns_by_class
 from calibrant.tables import as_frame
@@ -119,13 +119,8 @@ def audit_sets(
     labels = as_labels(y)
     sample = Sample.of(X, labels, sample_weight=sample_weight, groups=groups, time=time)
     stated = one_per_row(read_sets(sets, labels, check_level(level), classes), len(labels), "sets")
-    options: dict[str, Any] = {
-        "by": by,
-        "confidence": confidence,
-        "tolerance": tolerance,
-        "random_state": random_state,
-    }
-    result = audit_set_model(None, sample, stated[sample.positions], **options)
+    settings = Settings(confidence, tolerance, random_state, by)
+    result = audit_stated_sets(sample, stated[sample.positions], settings)
     return replace(result, target=name_of(y))
 
 
@@ -165,18 +160,7 @@ def _members(cell: Any, labels: Labels) -> Collection[object]:
     return [label for part in parts if (label := part.strip(" '\""))]
 
 
-def audit_set_model(
-    model: Model,
-    sample: Sample,
-    sets: Sets,
-    *,
-    by: By = (),
-    confidence: float = 0.99,
-    tolerance: float | None = None,
-    random_state: int = 0,
-    X_train: Inputs = None,
-    y_train: ArrayLike | None = None,
-) -> SetAudit:
+def audit_stated_sets(sample: Sample, sets: Sets, settings: Settings, X_train: Inputs = None) -> SetAudit:
     """Audit the sets of the rows whose outcome is known."""
     known = ~pd.isna(sample.y)
     if not known.any():
@@ -185,9 +169,10 @@ def audit_set_model(
     if X_train is not None and (n_seen := count_seen(sample.X, X_train)):
         notes.append(seen_note(n_seen))
     sample, sets = sample[known].with_copies_grouped(), sets[known]
-    checks = sets.check(sample, resolve_tolerance(sets.level, tolerance) / (1 - sets.level))
-    judgement = judge(checks, confidence, sample.dated)
-    places = find_places(Evidence.of(sample, checks, {"set size": checks.score}, random_state), confidence)
+    checks = sets.check(sample, settings.share_of_misses(sets.level))
+    judgement = judge(checks, settings.confidence, sample.dated)
+    evidence = Evidence.of(sample, checks, {"set size": checks.score}, settings.random_state)
+    places = find_places(evidence, settings.confidence)
     labels = distinct_labels(sample.y)
     truth = class_positions(labels, sample.y)
     by_class = {label: checks[truth == column] for column, label in enumerate(labels)}
@@ -205,7 +190,7 @@ def audit_set_model(
         ),
         by={
             column.name: breakdown_table(column, checks, mean_size=checks.score)
-            for column in breakdown_columns(sample, by)
+            for column in breakdown_columns(sample, settings.by)
         },
         notes=tuple(notes),
     )

@@ -1,4 +1,4 @@
-"""What a classifier's training rows add to its audit."""
+"""The audit of a fitted classifier, and what its training rows add to it."""
 
 from collections import Counter
 from dataclasses import replace
@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from calibrant.auditing.novelty import count_seen, find_novelty, seen_note
+from calibrant.auditing.probabilities.audit import audit_classes
 from calibrant.auditing.probabilities.result import ProbabilityAudit
+from calibrant.auditing.settings import ClassSettings, Settings
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import Inputs, one_per_row, take, thin
+from calibrant.core.sample import Sample
 from calibrant.core.wording import amount, chance, column_name, quoted, row_count
 from calibrant.forecasts import Probabilities, forecast_of
 from calibrant.forecasts.adapters import Model
@@ -21,10 +24,16 @@ _OVERFITS = 0.8  # of the audited rows' log loss; a smaller gap is usual in a so
 _MANY_OUTSIDE = 0.05  # of the rows; a few lie beyond any training range by chance
 
 
-def with_training(
-    result: ProbabilityAudit, model: Model, X_train: Inputs, y_train: ArrayLike | None
+def audit_classifier(
+    model: Model,
+    sample: Sample,
+    stated: Probabilities,
+    settings: Settings,
+    X_train: Inputs,
+    y_train: ArrayLike | None,
 ) -> ProbabilityAudit:
-    """Add the audited rows that were trained on or lie beyond those, a moved base rate, and overfitting."""
+    """Adds the audited rows that were trained on or lie beyond those, a moved base rate, and overfitting."""
+    result = audit_classes(replace(sample, y=as_labels(sample.y)), stated, ClassSettings(**vars(settings)))
     notes = [] if X_train is None else _notes_on_inputs(result, X_train)
     if y_train is None:
         return replace(result, notes=(*result.notes, *notes))

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibrant.auditing.intervals import AuditResult, audit_intervals
+from calibrant.auditing.intervals.audit import audit_intervals
+from calibrant.auditing.intervals.result import AuditResult
 from calibrant.auditing.probabilities.audit import audit_classes
-from calibrant.auditing.probabilities.settings import Settings
+from calibrant.auditing.settings import ClassSettings, Settings
 from calibrant.core.arrays import Floats
 from calibrant.core.sample import Sample
 from calibrant.evaluation.choice import Choice
@@ -36,7 +37,7 @@ def _audit_intervals(test: Sample, stated: Intervals, target: str, seed: int) ->
     if np.isnan(stated.width).all():
         return None
     test = replace(test, copies=False)  # a fit makes the same error on each copy, so they count once
-    return replace(audit_intervals(test, stated, random_state=seed), target=target)
+    return replace(audit_intervals(test, stated, Settings(random_state=seed)), target=target)
 
 
 def judge_classes(
@@ -45,7 +46,7 @@ def judge_classes(
     level, costs, settings = (
         repairer.level,
         repairer.costs,
-        Settings(random_state=repairer.seed),
+        ClassSettings(random_state=repairer.seed),
     )
     stated, loss = model.predict_forecast(test.X), repairer.loss(metric)
     errors = errors_of_classes(test, model.predict(test.X), train, costs, level)

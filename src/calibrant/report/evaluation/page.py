@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from calibrant.auditing.intervals import AuditResult
+from calibrant.auditing.intervals.result import AuditResult
 from calibrant.core.wording import amount, row_count
 from calibrant.evaluation import ClassificationErrors
 from calibrant.evaluation.recommendation.result import Evaluation

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from calibrant.auditing.intervals import GPSamples, sample_functions
+from calibrant.auditing.intervals.process_draws import GPSamples, sample_functions
 from calibrant.core.rows import Inputs
 from calibrant.core.wording import column_name
 from calibrant.forecasts.adapters import Model

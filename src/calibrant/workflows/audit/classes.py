@@ -13,8 +13,8 @@ from calibrant.auditing.probabilities.audit import audit_classes
 from calibrant.auditing.probabilities.given import audit_columns, beside_inputs
 from calibrant.auditing.probabilities.repaired import with_repair
 from calibrant.auditing.probabilities.result import ProbabilityAudit
-from calibrant.auditing.probabilities.sets import SetAudit, audit_set_model, read_sets
-from calibrant.auditing.probabilities.settings import Settings
+from calibrant.auditing.probabilities.sets import SetAudit, audit_stated_sets, read_sets
+from calibrant.auditing.settings import ClassSettings, Settings
 from calibrant.core.errors import CalibrantWarning, InputError
 from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
@@ -49,7 +49,7 @@ class ClassProcedure:
     fits_model: bool
     labels: Labels
     """Every class of the table, since a window of time may lack some."""
-    settings: Settings
+    settings: ClassSettings
     kept: Model | None = None
     """A fitted model that has seen the rows. Copies stand in for it, but in the fit on all `n_rows`."""
     n_rows: int = 0
@@ -88,10 +88,10 @@ def audit_labels(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | Se
     return _from_model(frame, request, settings)
 
 
-def class_settings(frame: pd.DataFrame, request: Request) -> Settings:
+def class_settings(frame: pd.DataFrame, request: Request) -> ClassSettings:
     """What the request asks of an audit of probabilities."""
     costs = request.classes.costs
-    return Settings(
+    return ClassSettings(
         event=request.classes.event,
         by=frame[find_columns(frame, request.by)],
         confidence=request.confidence,
@@ -105,7 +105,7 @@ def class_settings(frame: pd.DataFrame, request: Request) -> Settings:
 
 
 def _from_columns(
-    frame: pd.DataFrame, columns: list[str], request: Request, settings: Settings
+    frame: pd.DataFrame, columns: list[str], request: Request, settings: ClassSettings
 ) -> ProbabilityAudit:
     y = frame[find_column(frame, request.roles.target)].to_numpy()
     readers = read_forecasters(frame[columns], y, event=settings.event)
@@ -120,7 +120,9 @@ def _from_columns(
     return replace(result, notes=(*result.notes, *rows.notes))
 
 
-def _from_model(frame: pd.DataFrame, request: Request, settings: Settings) -> ProbabilityAudit | SetAudit:
+def _from_model(
+    frame: pd.DataFrame, request: Request, settings: ClassSettings
+) -> ProbabilityAudit | SetAudit:
     model = None if request.model == DEFAULT else request.model
     estimator = make_classifier(model, request.random_state) if isinstance(model, str) else model
     own = None
@@ -188,7 +190,7 @@ def repaired(
 
 
 def _with_rehearsal(
-    result: ProbabilityAudit, sample: Sample, rehearsal: Rehearsal, settings: Settings
+    result: ProbabilityAudit, sample: Sample, rehearsal: Rehearsal, settings: ClassSettings
 ) -> ProbabilityAudit:
     checked, model = rehearsal.checked, rehearsal.last.model
     before, after, updated, tested = checked.before, checked.after, checked.updated, sample[checked.rows]
@@ -230,13 +232,7 @@ def _audit_sets(frame: pd.DataFrame, request: Request) -> SetAudit:
 
 
 def _audited_sets(frame: pd.DataFrame, rows: TableSample, sets: Sets, request: Request) -> SetAudit:
-    result = audit_set_model(
-        None,
-        rows.sample,
-        sets,
-        by=frame[find_columns(frame, request.by)],
-        confidence=request.confidence,
-        tolerance=request.tolerance,
-        random_state=request.random_state,
-    )
+    by = frame[find_columns(frame, request.by)]
+    settings = Settings(request.confidence, request.tolerance, request.random_state, by)
+    result = audit_stated_sets(rows.sample, sets, settings)
     return replace(result, target=rows.target, notes=(*result.notes, *rows.notes))

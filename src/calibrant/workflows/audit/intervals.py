@@ -2,23 +2,19 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from calibrant.auditing.effects import input_effects
-from calibrant.auditing.intervals import (
-    AuditResult,
-    Novelty,
-    Training,
-    audit_intervals,
-    audit_models,
-    find_novelty,
-    level_from_names,
-    training_of,
-    with_repair,
-)
+from calibrant.auditing.intervals.audit import audit_intervals
+from calibrant.auditing.intervals.predictions import level_from_names
+from calibrant.auditing.intervals.ranking import audit_models
+from calibrant.auditing.intervals.repaired import with_repair
+from calibrant.auditing.intervals.result import AuditResult
+from calibrant.auditing.intervals.training import Training, training_of
+from calibrant.auditing.novelty import Novelty, find_novelty
+from calibrant.auditing.settings import Settings
 from calibrant.conformal import rows_needed
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError
@@ -164,15 +160,11 @@ def _audit(
     assert isinstance(stated, Intervals)
     request.progress(f"Looking for where and why the intervals fail, on {row_count(len(sample))}")
     table = frame.iloc[sample.positions] if request.by or request.compare is not None else frame
-    options: dict[str, Any] = {
-        "confidence": request.confidence,
-        "tolerance": request.tolerance,
-        "random_state": request.random_state,
-        "by": table[find_columns(frame, request.by)].reset_index(drop=True) if request.by else (),
-    }
+    by = table[find_columns(frame, request.by)].reset_index(drop=True) if request.by else ()
+    settings = Settings(request.confidence, request.tolerance, request.random_state, by)
     if request.compare is not None:
-        return audit_models(sample, stated, table[find_column(frame, request.compare)].to_numpy(), **options)
-    return audit_intervals(sample, stated, training=training, **options)
+        return audit_models(sample, stated, table[find_column(frame, request.compare)].to_numpy(), settings)
+    return audit_intervals(sample, stated, settings, training)
 
 
 def _audit_given(
