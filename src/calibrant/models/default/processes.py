@@ -26,9 +26,12 @@ MANY_ROWS = 200_000
 INDUCING_FLOPS = 7e9
 """Rows × inducing points²: about a second."""
 
+LEAST_RANK, RANK_FOR_NOISE, MOST_RANK = 150, 400, 1500
+"""Inducing points. A surface that is lost in noise has little detail for them to follow."""
+
 SMOOTHEST = max(MATERN_ORDERS)
 
-ROTATIONS, ROTATION_PAYS = 2, 0.94
+ROTATIONS, PAYS = 2, 0.94
 """A rotation is kept if it leaves at most this share of the error, which chance alone does not reach."""
 
 
@@ -46,6 +49,12 @@ class _Exact(NamedTuple):
     process: GPPredictor
     left_out: tuple[Floats, Floats]
     error: float
+
+    @property
+    def is_mostly_noise(self) -> bool:
+        """Whether the noise alone leaves so much of the error that no finer fit could pay."""
+        noise = self.tuned.covariance.noise * self.process.processes[0].scale ** 2
+        return bool(noise >= PAYS**2 * np.mean(self.left_out[1] ** 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +105,8 @@ class Processes:
         # Inducing points suit a smooth surface. There, a small sample predicts almost as well as all rows.
         if exact.error > PROMISING * min(rival, near_error):
             return by_neighbours
-        design = replace(exact.tuned.design, rank=int(np.clip(np.sqrt(INDUCING_FLOPS / n), 150, 1500)))
+        most = RANK_FOR_NOISE if exact.is_mostly_noise else MOST_RANK
+        design = replace(exact.tuned.design, rank=int(np.clip(np.sqrt(INDUCING_FLOPS / n), LEAST_RANK, most)))
         with_whole = replace(processes, whole=replace(exact.tuned, design=design))
         whole = with_whole.best_on(y)
         if np.abs(y - whole.mean).mean() > PROMISING * near_error:  # the sample promised too much
@@ -131,10 +141,11 @@ def _exact(inputs: ProcessInputs, smooth: Floats, y: Floats, groups: Positions |
     # Only a smooth surface of mostly numbers has slopes worth following, and each angle needs some rows.
     width = len(inputs.turned)
     fewest, most = max(2, len(inputs.categorical) / 2), np.sqrt(len(y) / 4)
-    if best.tuned.covariance.order == SMOOTHEST and fewest <= width <= most:
-        for _ in range(ROTATIONS):
-            rotated = best.inputs.rotated(best.process, best.inputs.transform(smooth))
-            if rotated is None or (rival := fitted(rotated)).error >= ROTATION_PAYS * best.error:
-                break
-            best = rival
+    if best.tuned.covariance.order != SMOOTHEST or not fewest <= width <= most or best.is_mostly_noise:
+        return best
+    for _ in range(ROTATIONS):
+        rotated = best.inputs.rotated(best.process, best.inputs.transform(smooth))
+        if rotated is None or (rival := fitted(rotated)).error >= PAYS * best.error:
+            break
+        best = rival
     return best
