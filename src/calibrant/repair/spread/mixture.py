@@ -26,6 +26,7 @@ LEVELS = ndtr(SCORES)
 
 ROWS_FOR_FORESTS = 100
 BLOCK = 16_384
+CACHED_MISSES = 512  # every mix of so many stays in the processor's cache
 
 # The scaled errors always keep a share. Without it the scores of a whole-number target would tie by the
 # hundred, and coverage could only jump from below the level to far above it.
@@ -165,7 +166,9 @@ def _mix(estimates: tuple[Floats, ...], rows: HeldOutRows, level: float) -> tupl
         importance = np.outer(rows.weight[held], stress)
         # Pinball is |miss| / 2 plus a linear term, which spares a pass for each mix.
         linear = MIXES @ (misses @ (importance * (LEVELS - 0.5)).ravel())
-        losses.append(np.abs(MIXES @ misses) @ importance.ravel() / 2 + linear)
+        cuts = range(CACHED_MISSES, importance.size, CACHED_MISSES)
+        blocks = zip(np.split(misses, cuts, axis=1), np.split(importance.ravel(), cuts), strict=True)
+        losses.append(sum(np.abs(MIXES @ some) @ weight for some, weight in blocks) / 2 + linear)
     penalty = 1 + PULL / len(rows) * ((MIXES - PRIOR_MIX) ** 2).sum(axis=1)
     total, mixed = np.sum(losses, axis=0), np.empty_like(estimates[0])
     for (_, held), own_loss in zip(rows.splits, losses, strict=True):

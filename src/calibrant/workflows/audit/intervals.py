@@ -18,10 +18,12 @@ from calibrant.auditing.settings import Settings
 from calibrant.conformal import rows_needed
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError
+from calibrant.core.rows import thin
 from calibrant.core.sample import Sample
 from calibrant.core.wording import row_count
 from calibrant.forecasts import Forecast, Intervals, Points
 from calibrant.forecasts.adapters import adapter_of
+from calibrant.forecasts.monitor import Monitor
 from calibrant.learners import point
 from calibrant.models.claims import lone_side
 from calibrant.models.outside import for_table
@@ -61,11 +63,9 @@ def audit_numbers(frame: pd.DataFrame, request: Request) -> AuditResult:
     else:
         result, sample = _audit_given(frame, sample, procedure, request, notes)
         try:
-            rehearsal = (
-                rehearse(procedure, _enough_to_repair(sample, result.level), request)
-                if request.repair
-                else None
-            )
+            if request.repair:
+                sample = _rows_to_repair(sample, result.level, request)
+                rehearsal = rehearse(procedure, sample, request)
         except InputError as error:  # the audit stands even where the rows allow no repair
             if request.keep_model:
                 raise InputError(f"There is no repair to save. {error}") from error
@@ -188,13 +188,16 @@ def _audit_given(
     return result, sample if usable.all() else sample[usable]
 
 
-def _enough_to_repair(sample: Sample, level: float) -> Sample:
+def _rows_to_repair(sample: Sample, level: float, request: Request) -> Sample:
+    """Enough rows, and no more than a repair learns from. In time the rehearsal picks the latest."""
     if len(sample) < (needed := 2 * rows_needed(level)):
         raise InputError(
             f"Learning a repair and checking it takes at least {row_count(needed)} with finite predictions, "
             f"and there are {len(sample):,}. Add rows, or lower --level."
         )
-    return sample
+    if sample.time is not None or request.train_rows is not None or len(sample) <= BUDGET.shaped:
+        return sample
+    return sample[thin(np.arange(len(sample)), BUDGET.shaped, request.random_state)]
 
 
 def _training(rehearsal: Rehearsal, rows: TableSample, request: Request) -> Training | None:
@@ -235,6 +238,8 @@ def _with_repair(
     if kept_given and not is_repair:
         after = before
     model.predictor_ = replace(model.predictor_, outcome=rows.target, group=rows.group)
+    if request.keep_model and len(sample) < len(rows.sample):  # an update must pass over every audited row
+        model.predictor_ = replace(model.predictor_, monitor=Monitor.knowing(rows.sample.X, rows.sample.y))
 
     certain = model.predictor_.certain(tested.X)
     if certain.any() and not certain.all():
