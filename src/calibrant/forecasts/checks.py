@@ -1,22 +1,25 @@
 """`Checks`: a forecast held against outcomes. Verdicts, segments and drift read nothing else."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
-from calibrant.core.arrays import Floats, Mask, Rows
+from calibrant.core.arrays import Floats, Mask
 from calibrant.core.dependence import Dependence
+from calibrant.forecasts.base import RowWise
 
 # A rate that is off by a fifth, such as 6% of misses for 5%, seldom changes a decision.
 TOLERANCE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Checks:
+class Checks(RowWise):
     """For each row, whether an `event` happened, the `rate` that was promised for it, and a `score`.
 
     For an interval the event is a miss; for a probability, the outcome that it is about. Lower scores are
     better. Weights, groups and time are in `dependence`.
     """
+
+    per_row: ClassVar = ("event", "rate", "score", "dependence")
 
     event: Mask
     rate: Floats
@@ -24,18 +27,6 @@ class Checks:
     dependence: Dependence
     tolerance: float = TOLERANCE
     """The share of the promised rate by which the observed one may be off."""
-
-    def __len__(self) -> int:
-        return len(self.event)
-
-    def __getitem__(self, rows: Rows) -> Self:
-        return replace(
-            self,
-            event=self.event[rows],
-            rate=self.rate[rows],
-            score=self.score[rows],
-            dependence=self.dependence[rows],
-        )
 
     @property
     def observed(self) -> float:

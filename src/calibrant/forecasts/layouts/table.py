@@ -1,15 +1,16 @@
 """`ForecastTable`: forecasts of several models, series, origins and horizons, from any layout."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from calibrant.core.arrays import Floats, Mask, Positions, Rows
+from calibrant.forecasts.base import RowWise
 from calibrant.forecasts.layouts.calendar import Calendar
 from calibrant.forecasts.layouts.keys import joined_labels
 from calibrant.forecasts.layouts.layout import Layout
@@ -18,39 +19,44 @@ from calibrant.forecasts.numbers import Quantiles
 
 
 @dataclass(frozen=True, eq=False)
-class ForecastTable:
-    """One row for each forecast. `model` and `series` are positions in `model_names` and `series_keys`."""
+class Placed(RowWise):
+    """Who made each forecast, of what and when. `model` and `series` index their names and keys."""
 
-    quantiles: Quantiles
-    """Those stated, or else those of the members. Its `mean` holds the point forecasts."""
-    members: Members | None
-    y: Floats
-    """NaN where no outcome is known."""
+    per_row: ClassVar[tuple[str, ...]] = ("model", "series", "origin", "time", "horizon", "y")
+
     model: Positions
     series: Positions
     origin: Floats
     time: Floats
     horizon: Floats
-    keys: pd.DataFrame
-    """The columns that identify the forecasts, and those to report by."""
-
+    y: Floats
+    """NaN where no outcome is known."""
     model_names: NDArray[np.object_]
     series_keys: NDArray[np.object_]
     """For each series, its label in each of the layout's series columns."""
+
+    @property
+    def placing(self) -> dict[str, Any]:
+        """These fields alone, to give the same forecasts another form."""
+        return {field.name: getattr(self, field.name) for field in fields(Placed)}
+
+
+@dataclass(frozen=True, eq=False)
+class ForecastTable(Placed):
+    """One row for each forecast."""
+
+    per_row: ClassVar = (*Placed.per_row, "quantiles", "members")
+
+    quantiles: Quantiles
+    """Those stated, or else those of the members. Its `mean` holds the point forecasts."""
+    members: Members | None
+    keys: pd.DataFrame
+    """The columns that identify the forecasts, and those to report by."""
     layout: Layout
     calendar: Calendar
 
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, rows: Rows) -> Self:
-        arrays = ("quantiles", "y", "model", "series", "origin", "time", "horizon")
-        return replace(
-            self,
-            **{name: getattr(self, name)[rows] for name in arrays},
-            members=None if self.members is None else self.members[rows],
-            keys=self.keys.iloc[rows],
-        )
+    def __getitem__(self, rows: Rows | tuple[slice, int]) -> Self:
+        return replace(super().__getitem__(rows), keys=self.keys.iloc[rows])
 
     @cached_property
     def series_names(self) -> NDArray[np.object_]:

@@ -1,41 +1,33 @@
 """`History`: the forecasts and outcomes that a repair has seen."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from calibrant.core.arrays import Floats, Mask, Positions, Rows
+from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import group_codes
 from calibrant.forecasts.layouts import Calendar, ForecastTable, Layout
 from calibrant.forecasts.layouts.keys import combined, first_rows, joined_labels, united_codes
+from calibrant.forecasts.layouts.table import Placed
 from calibrant.forecasts.numbers import Quantiles
-
-_PER_FORECAST = ("model", "series", "origin", "time", "horizon", "y", "point", "values")
-_SHARED_WITH_TABLE = (*_PER_FORECAST[:-2], "model_names", "series_keys")
 
 
 @dataclass(frozen=True, eq=False)
-class History:
-    """One row for each forecast, as in a `ForecastTable`. `y` is NaN while the outcome is awaited."""
+class History(Placed):
+    """One row for each forecast: its point, and its `values` at `levels`. NaN where it states none."""
 
-    model: Positions
-    series: Positions
-    origin: Floats
-    time: Floats
-    horizon: Floats
-    y: Floats
+    per_row: ClassVar = (*Placed.per_row, "point", "values")
+
     point: Floats
     values: Floats
     levels: Floats
-    model_names: NDArray[np.object_]
-    series_keys: NDArray[np.object_]
 
     def __post_init__(self) -> None:
-        lengths = {len(getattr(self, name)) for name in _PER_FORECAST}
+        lengths = {len(getattr(self, name)) for name in self.per_row}
         if len(lengths) > 1 or self.values.shape[1:] != self.levels.shape:
             raise ValueError("The arrays of a history of forecasts do not match.")
 
@@ -43,12 +35,8 @@ class History:
     def of(cls, table: ForecastTable) -> Self:
         """The history that a table holds."""
         stated = table.quantiles
-        return cls(
-            **{name: getattr(table, name) for name in _SHARED_WITH_TABLE},
-            point=np.full(len(table), np.nan) if stated.mean is None else stated.mean,
-            values=stated.values,
-            levels=stated.levels,
-        )
+        point = np.full(len(table), np.nan) if stated.mean is None else stated.mean
+        return cls(**table.placing, point=point, values=stated.values, levels=stated.levels)
 
     def as_table(self, layout: Layout, calendar: Calendar) -> ForecastTable:
         """The forecasts as a table again. Samples are there as their quantiles."""
@@ -57,19 +45,13 @@ class History:
         keys |= {layout.time: calendar.column(self.time)} if layout.time else {}
         keys |= {layout.horizon: self.horizon} if layout.horizon else {}
         return ForecastTable(
-            **{name: getattr(self, name) for name in _SHARED_WITH_TABLE},
+            **self.placing,
             quantiles=Quantiles(self.values, self.levels, None if np.isnan(self.point).all() else self.point),
             members=None,
             keys=pd.DataFrame(keys, index=range(len(self))),
             layout=layout,
             calendar=calendar,
         )
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, rows: Rows) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_FORECAST})
 
     def merged(self, new: "History") -> tuple["History", Positions]:
         """Both histories, with each forecast once, and the rows of `new` in it.
@@ -87,7 +69,7 @@ class History:
             for name in ("origin", "time", "horizon", "y", "point")
         )
         both = History(
-            model, series, origin, time, horizon, y, point, values, levels, model_names, series_keys
+            model, series, origin, time, horizon, y, model_names, series_keys, point, values, levels
         )
         codes = combined([model, series, group_codes(origin), group_codes(time)], len(model))
         merged, rows = both[first_rows(codes)], codes[len(self) :]
@@ -96,9 +78,10 @@ class History:
         merged.y[rows[told]] = new.y[told]
         return merged, rows
 
-    def with_outcomes_shared(self) -> Self:
-        """An outcome that one forecast has also settles the others of its series and time."""
-        if np.isfinite(self.y).all():
+    def with_outcomes_shared(self, layout: Layout) -> Self:
+        """One forecast's outcome settles the others of its series and time, if `layout` names both."""
+        identified = layout.time and (layout.series or len(self.series_keys) == 1)
+        if not identified or np.isfinite(self.y).all():
             return self
         outcome = combined([self.series, group_codes(self.time)], len(self))
         known = pd.Series(self.y).groupby(outcome).transform("last").to_numpy()

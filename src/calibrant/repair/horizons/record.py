@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from calibrant.core.arrays import Floats, Mask, Positions
+from calibrant.forecasts.layouts import Calendar
+from calibrant.forecasts.layouts.table import Placed
 from calibrant.forecasts.numbers import Quantiles
 from calibrant.repair.horizons.known import KnownSums
 
@@ -30,30 +33,21 @@ class News(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """One row for each forecast. Half-lives count origins, which are usually `pace` apart."""
+class Record(Placed):
+    """One row for each forecast. Half-lives count origins, which are usually the calendar's `pace` apart."""
+
+    per_row: ClassVar = (*Placed.per_row, "given")
 
     given: Quantiles
-    y: Floats
-    series: Positions
-    origin: Floats
-    time: Floats
-    known: Floats
-    """From when the outcome may be used; infinite if there is none."""
-    horizon: Floats
-    pace: float
-    step: float
-    """The length of one horizon."""
-    delay: float
-    """By how many origins outcomes lag when they all come in on time."""
-    cycles: tuple[int, ...]
-    """The numbers of steps after which errors may repeat."""
+    calendar: Calendar
     season: float = 25.0
     long_run: float = 100.0
     """The half-lives of what changes slowly, and of what hardly changes."""
 
-    def __len__(self) -> int:
-        return len(self.y)
+    @cached_property
+    def known(self) -> Floats:
+        """From when the outcome may be used; infinite if there is none."""
+        return np.where(np.isnan(self.y), np.inf, self.calendar.known(self.origin, self.time))
 
     @cached_property
     def error(self) -> Floats:
@@ -66,9 +60,9 @@ class Record:
 
         Those of overlapping origins do. Where origins are far apart, so do those of one origin's horizons.
         """
-        origins = np.maximum(np.round((self.time - self.origin) / self.pace), 1.0)
+        origins = np.maximum(np.round((self.time - self.origin) / self.calendar.pace), 1.0)
         width = (self.horizon > _SINGLE_HORIZONS) * self.horizon * np.log(2) / _BANDS_PER_DOUBLING
-        return origins * np.maximum(np.minimum(width, self.pace / self.step), 1.0)
+        return origins * np.maximum(np.minimum(width, self.calendar.pace / self.calendar.step), 1.0)
 
     @cached_property
     def band(self) -> Positions:
@@ -85,25 +79,26 @@ class Record:
     @cached_property
     def pooled(self) -> KnownSums:
         """Sums over all series."""
-        return KnownSums(np.zeros_like(self.series), self.known, self.origin, self.pace)
+        return KnownSums(np.zeros_like(self.series), self.known, self.origin, self.calendar.pace)
 
     @cached_property
     def by_series(self) -> KnownSums:
         """Sums within each series."""
-        return KnownSums(self.series, self.known, self.origin, self.pace)
+        return KnownSums(self.series, self.known, self.origin, self.calendar.pace)
 
     @cached_property
     def earlier(self) -> KnownSums:
         """Sums over each series' earlier forecasts, which need no outcome."""
-        return KnownSums(self.series, np.nextafter(self.origin, np.inf), self.origin, self.pace)
+        return KnownSums(self.series, np.nextafter(self.origin, np.inf), self.origin, self.calendar.pace)
 
     @cached_property
     def news(self) -> Positions:
         """The best `News` that each forecast's series had at its origin."""
-        outcomes, forecasts = (
-            (self.origin - own.moment[own.at_origin]) / self.pace for own in (self.by_series, self.earlier)
-        )
-        recent = [outcomes <= self.delay + _SLACK, forecasts <= _SLACK]
+        pace, kinds = self.calendar.pace, (self.by_series, self.earlier)
+        outcomes, forecasts = ((self.origin - own.moment[own.at_origin]) / pace for own in kinds)
+        # By how many origins outcomes lag when they all come in on time.
+        delay = ((self.calendar.delay or 0.0) + max(self.calendar.step - pace, 0.0)) / pace
+        recent = [outcomes <= delay + _SLACK, forecasts <= _SLACK]
         return np.select(recent, [News.OUTCOMES, News.FORECASTS], News.NONE)
 
     @cached_property

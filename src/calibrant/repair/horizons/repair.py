@@ -17,7 +17,6 @@ from calibrant.forecasts.layouts.reading import Reading
 from calibrant.forecasts.members import Members
 from calibrant.forecasts.monitor import Monitor
 from calibrant.forecasts.numbers import Quantiles
-from calibrant.repair.horizons.cycles import cycles_of
 from calibrant.repair.horizons.history import History
 from calibrant.repair.horizons.record import Record
 from calibrant.repair.horizons.replay import replay
@@ -93,7 +92,7 @@ class ForecastRepair:
     @classmethod
     def of(cls, table: ForecastTable, level: float) -> Self:
         """A repair that has seen `table`. Point forecasts will get intervals at `level`."""
-        history = _shared(History.of(table), table.layout)
+        history = History.of(table).with_outcomes_shared(table.layout)
         points = any(table.points_only[rows].all() for _, rows in table.rows_by_model())
         return cls(table.layout, table.calendar, history[history.recent], level if points else None)
 
@@ -192,7 +191,7 @@ class ForecastRepair:
             start = self.history.time.max() + 1
             new = replace(new, origin=new.origin + start, time=new.time + start)
         history, rows = self.history.merged(new)
-        return _shared(history, self.layout), rows
+        return history.with_outcomes_shared(self.layout), rows
 
     def repair(self, table: ForecastTable) -> Repaired:
         """The repaired forecasts of `table`."""
@@ -203,8 +202,11 @@ class ForecastRepair:
         shift, weight = np.zeros(len(history)), np.zeros(len(history))
         for model in np.unique(history.model[places]):
             own = np.flatnonzero(history.model == model)
-            record, columns = self._record(history[own])
-            rows, points = own[wanted[own]], (record.given.levels == 0.5).all()
+            past = history[own]
+            columns = np.flatnonzero(~np.isnan(past.values).all(axis=0))
+            stated = Quantiles(past.values[:, columns], past.levels[columns], past.point)
+            record = Record(**past.placing, given=stated, calendar=self.calendar)
+            rows, points = own[wanted[own]], (stated.levels == 0.5).all()
             if points and self.level is None:
                 continue
             tails = 0.5 + np.array([-0.5, 0.5]) * self.level if points and self.level else None
@@ -221,33 +223,7 @@ class ForecastRepair:
         members = None if table.members is None else table.members.moved(given, quantiles)
         return Repaired(quantiles, members, bounds[places], shift, weight[places], self.level)
 
-    def _record(self, own: History) -> tuple[Record, Positions]:
-        """One model's history for the replay, and the columns of the levels that it states."""
-        columns = np.flatnonzero(~np.isnan(own.values).all(axis=0))
-        calendar, pace = self.calendar, self.calendar.pace
-        known = np.where(np.isnan(own.y), np.inf, calendar.known(own.origin, own.time))
-        record = Record(
-            given=Quantiles(own.values[:, columns], own.levels[columns], own.point),
-            y=own.y,
-            series=own.series,
-            origin=own.origin,
-            time=own.time,
-            known=known,
-            horizon=own.horizon,
-            pace=pace,
-            step=calendar.step,
-            delay=((calendar.delay or 0.0) + max(calendar.step - pace, 0.0)) / pace,
-            cycles=cycles_of(calendar),
-        )
-        return record, columns
-
     def _states_points(self, column: str) -> bool:
         """Whether a column can hold forecasts that come with no bounds of their own."""
         bounded = {own.model for own in self.layout.stated if own.member or own.level not in (None, 0.5)}
         return all(own.model not in bounded for own in self.layout.stated if own.column == column)
-
-
-def _shared(history: History, layout: Layout) -> History:
-    """Outcomes can be shared only where the table says which series and time each is of."""
-    identified = layout.time and (layout.series or len(history.series_keys) == 1)
-    return history.with_outcomes_shared() if identified else history

@@ -82,13 +82,13 @@ def _restate(
     record: Record,
     levels: Floats,
     centre: Floats,
-    guess: Floats,
+    prior: Floats,
     *,
     by_series: bool = False,
     symmetric: bool = True,
 ) -> Quantiles:
     error = record.y - centre
-    scale, in_hindsight = learned_scale(record, error, guess, by_series)
+    scale, in_hindsight = learned_scale(record, error, prior, by_series)
     values = error_quantiles(record, error / in_hindsight, levels, symmetric)
     values *= scale[:, None]
     values += centre[:, None]

@@ -18,7 +18,7 @@ _HORIZON_PRIOR, _SERIES_PRIOR = 2.0, 3.0
 
 
 def first_scales(record: Record) -> tuple[Floats, Floats]:
-    """Two guesses, each up to a factor: the stated width, and the series' usual error at its level."""
+    """Two prior scales, each up to a factor: the stated width, and the series' usual error at its level."""
     size, miss = np.abs(record.given.centre), np.abs(record.error)
     sizes_seen = np.where(np.isnan(miss), np.nan, size)
     own_miss = record.own_mean(miss, record.season)
@@ -35,21 +35,21 @@ def first_scales(record: Record) -> tuple[Floats, Floats]:
 
 
 def learned_scale(
-    record: Record, error: Floats, guess: Floats, by_series: bool = False
+    record: Record, error: Floats, prior: Floats, by_series: bool = False
 ) -> tuple[Floats, Floats]:
-    """`guess` times a factor for the horizon, and perhaps one for the series.
+    """The `prior` scale times a factor for the horizon, and perhaps one for the series.
 
     The first result is as known at the origin. The second has the horizon's factor as known once the outcome
     was, so that early forecasts, made in ignorance, do not pass for heavy tails ever after.
     Factors are means of square roots, which one wild error moves little.
     """
-    roots = np.minimum(np.sqrt(np.abs(error) / guess), _LARGEST_ROOT)
+    roots = np.minimum(np.sqrt(np.abs(error) / prior), _LARGEST_ROOT)
     factors = _horizon_factors(record, roots)
     then, since = (factors[cell, record.band] for cell in (record.pooled.at_origin, record.pooled.at_outcome))
     if by_series:
         own = record.own_mean(roots / since, record.season, (1.0, _SERIES_PRIOR))
-        guess = guess * own**2
-    return guess * then**2, guess * since**2
+        prior = prior * own**2
+    return prior * then**2, prior * since**2
 
 
 def _horizon_factors(record: Record, roots: Floats) -> Floats:
