@@ -41,6 +41,11 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
+def plain_fields(result: object, *names: str) -> dict[str, Any]:
+    """Some attributes of a result, as `plain` data."""
+    return {name: plain(getattr(result, name)) for name in names}
+
+
 class Reportable:
     """Gives a result `to_html()` and a notebook view.
 
