@@ -20,7 +20,7 @@ from calibrant.evaluation.measures import (
 from calibrant.evaluation.ranking import Ranking, rank_models
 from calibrant.evaluation.relevance import find_irrelevant
 from calibrant.evaluation.reliability import Reliability, check_probabilities
-from calibrant.evaluation.search import Candidate
+from calibrant.evaluation.reuse import Candidate
 from calibrant.evaluation.selection import FeatureSelector
 from calibrant.repair.classes.costs import CostMatrix, read_costs
 

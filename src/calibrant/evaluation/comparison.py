@@ -4,26 +4,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.folds import Fold, fit_rows, make_folds
+from calibrant.core.folds import Fold, Splits, fit_rows
 from calibrant.core.parallel import parallel_map, safe_jobs
-from calibrant.core.results import Reportable, plain
-from calibrant.core.rows import take
+from calibrant.core.results import Reportable, plain, plain_fields
+from calibrant.core.rows import Inputs, Seed, take
+from calibrant.core.sample import Sample
 from calibrant.core.wording import listing
 from calibrant.evaluation.estimates import Estimate
-from calibrant.evaluation.sampling import check_rows
-from calibrant.evaluation.scoring import resolve_scoring
+from calibrant.evaluation.sampling import Splitter
+from calibrant.evaluation.scoring import Scoring, resolve_scoring
 from calibrant.evaluation.search import Trials
+from calibrant.evaluation.targets import check_rows
 from calibrant.forecasts.comparison import SIGNIFICANCE, compare
 from calibrant.stats.estimates import holm
 
@@ -34,16 +36,9 @@ _PAIR_COLUMNS = ["first", "second", "difference", "low", "high", "p_value"]
 
 
 @dataclass(frozen=True)
-class Comparison(Reportable):
-    """`scores` has a row per split and a column per model, the best first; higher is better.
+class PairedTests(Reportable):
+    """The tests of `pairs` of models. `contenders` are the leader and all that it does not clearly beat."""
 
-    `pairs` has the difference for each pair with its confidence interval, and a p-value that allows
-    for the number of pairs. `contenders` are the leader and all that it does not clearly beat.
-    """
-
-    report_page: ClassVar[str] = "evaluation.steps:comparison_page"
-
-    scores: pd.DataFrame
     pairs: pd.DataFrame
     contenders: list[str]
     level: float
@@ -55,26 +50,42 @@ class Comparison(Reportable):
 
     def describe(self) -> str:
         """The result in one sentence."""
-        return describe_contenders(self.contenders)
+        leader, *others = map(str, self.contenders)
+        if not others:
+            return f"The clear winner is {leader}."
+        return f"No clear winner: {leader} leads, but not clearly over {listing(others, joint='or')}."
 
-    def to_dict(self) -> dict[str, Any]:
+
+@dataclass(frozen=True)
+class Comparison(PairedTests):
+    """`scores` has a row per split and a column per model, the best first; higher is better.
+
+    `pairs` has the difference for each pair with its confidence interval, and a p-value that allows
+    for the number of pairs. `winner` is the model that clearly beats every other, if there is one.
+    """
+
+    report_page: ClassVar[str] = "evaluation.steps:comparison_page"
+
+    scores: pd.DataFrame
+
+    def to_dict(self) -> dict[str, object]:
         """The comparison as plain data."""
-        named = {name: plain(getattr(self, name)) for name in ("winner", "contenders", "level", "pairs")}
-        return {"description": self.describe(), "mean_scores": plain(self.scores.mean()), **named}
+        figures = plain_fields(self, "winner", "contenders", "level", "pairs")
+        return {"description": self.describe(), "mean_scores": plain(self.scores.mean()), **figures}
 
 
 def compare_models(
-    models: Mapping[str, Any],
-    X: Any,
+    models: Mapping[str, BaseEstimator],
+    X: Inputs,
     y: ArrayLike,
     *,
-    cv: Any = 5,
+    cv: Splits = 5,
     repeats: int = 5,
-    scoring: Any = None,
+    scoring: Scoring | None = None,
     level: float = 0.95,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> Comparison:
     """Score named models on the same repeated folds, and apply the corrected resampled t-test.
@@ -122,11 +133,11 @@ def compare_models(
     check_rows(X, y)
     check_level(level)
     rounds = repeats if isinstance(cv, Integral) and time is None else 1
-    options = {"groups": groups, "time": time, "stratify": kinds.pop()}
+    classes, sample = kinds.pop(), Sample.of(None, y, groups=groups, time=time)
     seeds = check_random_state(random_state).randint(2**31 - 1, size=rounds)
-    folds = [fold for seed in seeds for fold in make_folds(y, cv, random_state=seed, **options)]
+    folds = [fold for seed in seeds for fold in Splitter(classes, seed).folds(sample, cv)]
 
-    def scores_of(model: Any) -> list[float]:
+    def scores_of(model: BaseEstimator) -> list[float]:
         scorer = check_scoring(model, resolve_scoring(model, scoring))
 
         def score(fold: Fold) -> float:
@@ -135,9 +146,8 @@ def compare_models(
 
         return parallel_map(score, folds, safe_jobs(model, n_jobs))
 
-    return compare_scores(
-        pd.DataFrame({name: scores_of(model) for name, model in models.items()}), folds, level
-    )
+    scores = pd.DataFrame({name: scores_of(model) for name, model in models.items()})
+    return compare_scores(scores, folds, level)
 
 
 def compare_scores(scores: pd.DataFrame, folds: Sequence[Fold], level: float = 0.95) -> Comparison:
@@ -167,7 +177,7 @@ def compare_scores(scores: pd.DataFrame, folds: Sequence[Fold], level: float = 0
         lead, p_value = corrected_t_test(scores[first] - scores[second], ratio, level)
         rows.append((first, second, lead.value, lead.low, lead.high, p_value))
     pairs = pd.DataFrame(rows, columns=_PAIR_COLUMNS)
-    return Comparison(scores, *judge_pairs(pairs, scores.columns[0], level), level)
+    return Comparison(*judge_pairs(pairs, scores.columns[0], level), level, scores)
 
 
 def compare_with_winner(trials: Trials, winner: int, power: float = 1.0) -> Comparison | None:
@@ -192,7 +202,7 @@ def compare_with_winner(trials: Trials, winner: int, power: float = 1.0) -> Comp
     pairs = pd.DataFrame(rows, columns=[*_PAIR_COLUMNS, "clear"])
     contenders = [names[0], *pairs["second"][~pairs["clear"] | (pairs["difference"] < 0)]]
     scores = pd.DataFrame(-(trials.fold_losses[leaders].T ** power), columns=names)
-    return Comparison(scores, pairs, contenders, 1 - SIGNIFICANCE)
+    return Comparison(pairs, contenders, 1 - SIGNIFICANCE, scores)
 
 
 def corrected_t_test(
@@ -238,11 +248,3 @@ def judge_pairs(
     adjusted = holm(pairs["p_value"].to_numpy())
     pairs = pairs.assign(p_value=adjusted, clear=(adjusted < 1 - level) & allowed)
     return pairs, [leader, *pairs["second"][(pairs["first"] == leader) & ~pairs["clear"]]]
-
-
-def describe_contenders(contenders: Sequence[str]) -> str:
-    """One sentence on who won."""
-    leader, *others = map(str, contenders)
-    if not others:
-        return f"The clear winner is {leader}."
-    return f"No clear winner: {leader} leads, but not clearly over {listing(others, joint='or')}."

@@ -2,31 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import partial
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import is_classifier
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import validation_curve
 from sklearn.utils import get_tags, indexable
 
+from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, fit_rows, make_folds
+from calibrant.core.folds import Fold, Splits, fit_rows
 from calibrant.core.parallel import parallel_map, safe_jobs
-from calibrant.core.results import Reportable, plain
-from calibrant.core.rows import take
-from calibrant.evaluation.reuse import Shortcut, check_sweep, shortcut_for
-from calibrant.evaluation.sampling import check_rows, fit_arguments, plain_folds, subset_rows
-from calibrant.evaluation.scoring import needs_only_predictions, resolve_scoring, score_sweep
+from calibrant.core.results import Reportable, plain_fields
+from calibrant.core.rows import Inputs, Seed, take
+from calibrant.core.sample import Sample
+from calibrant.evaluation.reuse import Candidate, Shortcut, shortcut_for
+from calibrant.evaluation.sampling import Splitter, fit_arguments, plain_folds
+from calibrant.evaluation.scoring import Scoring, needs_only_predictions, resolve_scoring, score_sweep
+from calibrant.evaluation.targets import check_rows
 
 # Parameters whose larger values give a simpler model.
 _SMOOTHING = ("alpha", "ccp_alpha", "n_neighbors", "radius", "var_smoothing", "l2_regularization")
 
 
-def simple_first(name: str | None, values: Sequence[Any]) -> list[int]:
+def simple_first(name: str | None, values: Sequence[object]) -> list[int]:
     """Positions of the values from the simplest model on. Values that are not numbers keep their order."""
     try:
         size = np.array([np.inf if value is None else value for value in values], dtype=float)
@@ -46,13 +50,13 @@ class Curve(Reportable):
     report_page: ClassVar[str] = "evaluation.steps:curve_page"
 
     param_name: str
-    param_range: Sequence[Any]
-    train_scores: NDArray[np.float64]
-    test_scores: NDArray[np.float64]
+    param_range: Sequence[object]
+    train_scores: Floats
+    test_scores: Floats
     scoring: str
-    reused: bool
+    reused: bool = False
 
-    def __iter__(self) -> Iterator[NDArray[np.float64]]:
+    def __iter__(self) -> Iterator[Floats]:
         return iter((self.train_scores, self.test_scores))
 
     @property
@@ -70,24 +74,23 @@ class Curve(Reportable):
         )
 
     @property
-    def best(self) -> Any:
+    def best(self) -> object:
         """The value with the highest mean development score."""
         return self._top()["value"]
 
     @property
-    def simplest(self) -> Any:
+    def simplest(self) -> object:
         """The value of the simplest model within one standard error of the best."""
         top, means = self._top(), self.test_scores.mean(axis=1)
         order = simple_first(self.param_name, self.param_range)
         floor = top["development"] - top["standard_error"]
         return next(self.param_range[position] for position in order if means[position] >= floor)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The curve as plain data."""
-        names = ("param_name", "scoring", "best", "simplest", "reused", "table")
-        return {name: plain(getattr(self, name)) for name in names}
+        return plain_fields(self, "param_name", "scoring", "best", "simplest", "reused", "table")
 
-    def _top(self) -> Any:
+    def _top(self) -> pd.Series:
         table = self.table
         if table["development"].isna().all():
             raise InputError("No value could be fitted and scored. Pass error_score='raise' to see why.")
@@ -95,19 +98,19 @@ class Curve(Reportable):
 
 
 def complexity_curve(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: BaseEstimator,
+    X: Inputs,
+    y: ArrayLike,
     *,
     param_name: str,
-    param_range: Any,
+    param_range: Sequence[object],
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    cv: Any = None,
-    scoring: Any = None,
+    cv: Splits = None,
+    scoring: Scoring | None = None,
     n_jobs: int | None = -1,
-    error_score: Any = np.nan,
-    params: dict[str, Any] | None = None,
+    error_score: float | Literal["raise"] = np.nan,
+    params: dict[str, object] | None = None,
 ) -> Curve:
     """The scores of scikit-learn's `validation_curve`, from one fit per fold where the model allows it.
 
@@ -147,51 +150,56 @@ def complexity_curve(
     >>> curve.test_scores.shape
     (3, 5)
     """
-    values = check_sweep(estimator, param_name, param_range)
-    scorer = resolve_scoring(estimator, scoring)
+    candidate = Candidate("", estimator, param_name, param_range)
+    values, scorer = candidate.param_range, resolve_scoring(estimator, scoring)
     target = np.zeros(np.shape(X)[0]) if y is None else y
     check_rows(X, target)
     X, y = indexable(X, y)
     folds = plain_folds(estimator, target, cv, groups, time)
-    n_jobs = safe_jobs(estimator, n_jobs)
+    n_jobs, shortcut = safe_jobs(estimator, n_jobs), shortcut_for(candidate)
 
-    shortcut, scores = shortcut_for(estimator, param_name, values), None
+    def reused_scores(shortcut: Shortcut, fold: Fold) -> list[Floats] | None:
+        train, test = ((take(X, rows), take(y, rows)) for rows in fold)
+        try:
+            if (sweep := shortcut(*train)) is None:
+                return None
+            return [score_sweep(sweep, candidate, scorer, *part) for part in (train, test)]
+        except (ValueError, AttributeError):
+            return None  # refitting finds out which values fail, and reports them as `error_score` asks
+
     ordinary = np.ndim(y) == 1 and not params and not get_tags(estimator).input_tags.pairwise
     if shortcut and ordinary and needs_only_predictions(scorer):
-        by_fold = parallel_map(
-            lambda fold: _reused_scores(shortcut, estimator, scorer, X, y, fold, len(values)), folds, n_jobs
+        by_fold = parallel_map(partial(reused_scores, shortcut), folds, n_jobs)
+        if all(by_fold):
+            on_train, on_test = np.transpose(np.array(by_fold), (1, 2, 0))
+            return Curve(param_name, values, on_train, on_test, _score_name(scorer), reused=True)
+    with parallel_config(backend="threading"):
+        on_train, on_test = validation_curve(
+            estimator,
+            X,
+            y,
+            param_name=param_name,
+            param_range=values,
+            cv=folds,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            error_score=error_score,
+            params=fit_arguments(estimator, groups=groups, time=time) | (params or {}),
         )
-        if all(part is not None for part in by_fold):
-            scores = np.transpose(np.array(by_fold), (1, 2, 0))
-    reused = scores is not None
-    if scores is None:
-        with parallel_config(backend="threading"):
-            scores = validation_curve(
-                estimator,
-                X,
-                y,
-                param_name=param_name,
-                param_range=values,
-                cv=folds,
-                scoring=scoring,
-                n_jobs=n_jobs,
-                error_score=error_score,
-                params=fit_arguments(estimator, groups=groups, time=time) | (params or {}),
-            )
-    return Curve(param_name, values, scores[0], scores[1], _score_name(scorer), reused)
+    return Curve(param_name, values, on_train, on_test, _score_name(scorer))
 
 
 def learning_curve(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: BaseEstimator,
+    X: Inputs,
+    y: ArrayLike,
     *,
     shares: Sequence[float] = (0.0625, 0.125, 0.25, 0.5, 1.0),
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    cv: Any = 5,
-    scoring: Any = None,
-    random_state: Any = 0,
+    cv: Splits = 5,
+    scoring: Scoring | None = None,
+    random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> Curve:
     """Scores against the number of training rows. Smaller sets keep whole groups or the latest rows.
@@ -231,14 +239,13 @@ def learning_curve(
     if not len(shares) or not all(0 < share <= 1 for share in shares):
         raise InputError(f"shares are parts of the training rows, above 0 and at most 1; got {shares!r}.")
     name = _score_name(resolve_scoring(estimator, scoring))
-    scorer, stratify = check_scoring(estimator, scoring), is_classifier(estimator)
-    folds = make_folds(y, cv, groups=groups, time=time, stratify=stratify, random_state=random_state)
+    scorer, splitter = check_scoring(estimator, scoring), Splitter(is_classifier(estimator), random_state)
+    sample = Sample.of(None, y, groups=groups, time=time)
+    folds = splitter.folds(sample, cv)
 
     def measure(job: tuple[float, Fold]) -> tuple[float, float, float]:
         share, (train, test) = job
-        order = {"groups": take(groups, train), "time": take(time, train)}
-        size = max(2, round(share * len(train)))
-        rows = train[subset_rows(take(y, train), size, stratify=stratify, random_state=random_state, **order)]
+        rows = train[splitter.subset(sample[train], max(2, round(share * len(train))))]
         try:
             model = fit_rows(estimator, X, y, rows, groups=groups, time=time)
             on_train, on_test = (scorer(model, take(X, part), take(y, part)) for part in (rows, test))
@@ -251,20 +258,8 @@ def learning_curve(
     jobs = [(share, fold) for share in shares for fold in folds]
     results = np.reshape(parallel_map(measure, jobs, safe_jobs(estimator, n_jobs)), (len(shares), -1, 3))
     sizes = results[..., 0].mean(axis=1).round().astype(int).tolist()
-    return Curve("training rows", sizes, results[..., 1], results[..., 2], name, reused=False)
+    return Curve("training rows", sizes, results[..., 1], results[..., 2], name)
 
 
-def _reused_scores(
-    shortcut: Shortcut, estimator: Any, scorer: Any, X: Any, y: Any, fold: Fold, n_values: int
-) -> list[NDArray[np.float64]] | None:
-    train, test = ((take(X, rows), take(y, rows)) for rows in fold)
-    try:
-        if (sweep := shortcut(*train)) is None:
-            return None
-        return [score_sweep(sweep, estimator, scorer, *part, n_values) for part in (train, test)]
-    except (ValueError, AttributeError):
-        return None  # refitting finds out which values fail, and reports them as `error_score` asks
-
-
-def _score_name(scorer: Any) -> str:
+def _score_name(scorer: Scoring) -> str:
     return scorer if isinstance(scorer, str) else "score"

@@ -1,7 +1,6 @@
 """A classifier whose probabilities are repaired and whose decisions cost least."""
 
-from typing import Any
-
+from calibrant.core.folds import Splits
 from calibrant.core.rows import Inputs, as_seed
 from calibrant.core.sample import Sample
 from calibrant.forecasts.adapters import Model
@@ -43,7 +42,7 @@ class DecisionClassifier(CalibratedClassifier):
         estimator: Model = None,
         *,
         costs: CostsLike = None,
-        cv: Any = 5,
+        cv: Splits = 5,
         level: float = 0.95,
         random_state: int | None = 0,
         n_jobs: int | None = -1,
@@ -57,9 +56,16 @@ class DecisionClassifier(CalibratedClassifier):
 
     def fit_sample(self, sample: Sample, labels: Labels | None = None) -> ClassFit:
         """`fit` for a `Sample`."""
-        options: dict[str, Any] = {"cv": self.cv, "level": self.level, "n_jobs": self.n_jobs}
+        seed = as_seed(self.random_state)
         fit = fit_classes(
-            self.estimator, sample, labels, prefit=False, seed=as_seed(self.random_state), **options
+            self.estimator,
+            sample,
+            labels,
+            prefit=False,
+            cv=self.cv,
+            level=self.level,
+            seed=seed,
+            n_jobs=self.n_jobs,
         )
         costs = CostMatrix.of(self.costs, fit.predictor.classes)
         self._keep(Decisions(**vars(fit.predictor), costs=costs), fit)

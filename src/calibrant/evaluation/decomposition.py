@@ -1,23 +1,26 @@
 """Bias and variance, from refitting on many training sets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import is_classifier
-from sklearn.utils import check_random_state, indexable
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import check_random_state
 
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
 from calibrant.core.parallel import parallel_map, safe_jobs
-from calibrant.core.results import Reportable, plain
-from calibrant.core.sample import Sample
-from calibrant.evaluation.reuse import check_sweep, fit_sweep
-from calibrant.evaluation.sampling import bootstrap_rows, check_rows, independent_units
-from calibrant.evaluation.targets import as_column, as_numbers, class_index
+from calibrant.core.results import Reportable, plain_fields
+from calibrant.core.rows import Inputs, Seed, count_rows
+from calibrant.evaluation.reuse import Candidate, fit_sweep
+from calibrant.evaluation.reuse.base import Sweep
+from calibrant.evaluation.sampling import bootstrap_rows, independent_units
+from calibrant.evaluation.targets import as_column, as_numbers, checked_sample, class_index
+from calibrant.forecasts.labels import Labels
 
 _BATCH = 16  # rounds whose predictions are held at once
 
@@ -35,7 +38,7 @@ class BiasVariance(Reportable):
 
     loss_name: str
     param_name: str | None
-    param_range: Sequence[Any]
+    param_range: Sequence[object]
     n_rounds: int
     loss: Floats
     bias: Floats
@@ -55,27 +58,27 @@ class BiasVariance(Reportable):
         means = {name: term.mean(axis=1) for name, term in terms.items() if term is not None}
         return pd.DataFrame({"value": pd.Series(self.param_range, dtype=object), **means})
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The mean terms as plain data."""
-        return {name: plain(getattr(self, name)) for name in ("loss_name", "param_name", "n_rounds", "table")}
+        return plain_fields(self, "loss_name", "param_name", "n_rounds", "table")
 
 
 def bias_variance(
-    estimator: Any,
-    X_train: Any,
+    estimator: BaseEstimator,
+    X_train: Inputs,
     y_train: ArrayLike,
-    X_test: Any,
+    X_test: Inputs,
     y_test: ArrayLike,
     *,
     param_name: str | None = None,
-    param_range: Any = None,
+    param_range: Sequence[object] = (),
     n_rounds: int = 50,
     truth: ArrayLike | None = None,
     noise: ArrayLike | None = None,
-    draw: Callable[[np.random.RandomState], tuple[Any, Any]] | None = None,
+    draw: Callable[[np.random.RandomState], tuple[Inputs, ArrayLike]] | None = None,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> BiasVariance:
     """Split a regressor's squared loss, or a classifier's 0-1 loss, on each test row.
@@ -126,89 +129,65 @@ def bias_variance(
     >>> len(split.table)
     1
     """
-    values, classes = check_sweep(estimator, param_name, param_range), is_classifier(estimator)
+    candidate, classes = Candidate("", estimator, param_name, param_range), is_classifier(estimator)
     if n_rounds < 2:
         raise InputError(f"Variance needs at least 2 rounds; got n_rounds={n_rounds}.")
     if noise is not None and (classes or truth is not None):
         raise InputError("noise is a variance, for squared loss without truth. Give only truth.")
+    train = checked_sample(X_train, y_train, classes, groups, time, "y_train")
+    observed = checked_sample(X_test, y_test, classes, None, None, "y_test").y
     column = as_column if classes else as_numbers
-    y, observed = column(y_train, "y_train"), column(y_test, "y_test")
-    check_rows(X_train, y)
-    check_rows(X_test, observed)
     ideal = observed if truth is None else column(truth, "truth", len(observed))
-    (X,), rng = indexable(X_train), check_random_state(random_state)
-    units = independent_units(Sample.of(None, y, groups=groups, time=time).dependence, len(y))
+    units, rng = independent_units(train.dependence, len(train)), check_random_state(random_state)
+    shape = len(candidate.param_range), len(observed)
 
-    def training_set() -> tuple[Any, ...]:
+    def next_fit() -> Callable[[], Sweep]:
+        """The training set is drawn here, before threads start, so that they cannot change it."""
         if draw is None:
-            return X, y, bootstrap_rows(units, rng), {"groups": groups, "time": time}
-        X_new, y_new = draw(rng)
-        return X_new, np.asarray(y_new), np.arange(len(y_new)), {}
+            rows = bootstrap_rows(units, rng)
+            return partial(fit_sweep, candidate, train.X, train.y, rows, groups=groups, time=time)
+        X, y = draw(rng)
+        return partial(fit_sweep, candidate, X, np.asarray(y), np.arange(count_rows(y)))
 
-    def predict(job: tuple[Any, ...]) -> NDArray[Any]:
-        *data, per_row = job
-        sweep = fit_sweep(estimator, param_name, values, *data, **per_row)
-        return sweep.answer(X_test, "predict").reshape(len(values), len(observed))
+    def predictions() -> Iterator[Labels]:
+        jobs = safe_jobs(estimator, n_jobs)
+        for done in range(0, n_rounds, _BATCH):
+            fits = [next_fit() for _ in range(min(_BATCH, n_rounds - done))]
+            yield from parallel_map(lambda fit: fit().answer(X_test, "predict").reshape(shape), fits, jobs)
 
-    shape = len(values), len(observed)
-    tally = _Votes(np.unique(np.concatenate([y, observed, ideal])), shape) if classes else _Moments(shape)
-    for done in range(0, n_rounds, _BATCH):
-        jobs = [training_set() for _ in range(min(_BATCH, n_rounds - done))]
-        for predictions in parallel_map(predict, jobs, safe_jobs(estimator, n_jobs)):
-            tally.add(predictions)
-
-    loss, bias = tally.loss(observed), tally.usual_loss(ideal)
-    variance = tally.loss(ideal) - bias if classes else tally.spread()
+    if classes:
+        labels = np.unique(np.concatenate([train.y, observed, ideal]))
+        votes = _votes(predictions(), labels, shape)
+        at_observed, at_ideal = (
+            np.s_[:, np.arange(len(y)), class_index(y, labels)] for y in (observed, ideal)
+        )
+        usual = votes == votes.max(axis=-1, keepdims=True)  # classes that tie share the usual prediction
+        loss, bias = 1 - votes[at_observed] / n_rounds, 1 - usual[at_ideal] / usual.sum(axis=-1)
+        variance, spread = 1 - votes[at_ideal] / n_rounds - bias, 1 - votes.max(axis=-1) / n_rounds
+    else:
+        mean, spread = _moments(predictions(), shape)
+        loss, bias, variance = (mean - observed) ** 2 + spread, (mean - ideal) ** 2, spread
     rest = None if truth is None else loss - bias - variance
     if noise is not None:
         rest = np.broadcast_to(as_numbers(np.broadcast_to(noise, shape[1]), "noise"), shape)
         bias = bias - rest
     name = "0-1" if classes else "squared"
-    return BiasVariance(name, param_name, values, n_rounds, loss, bias, variance, rest, tally.spread())
+    return BiasVariance(name, param_name, candidate.param_range, n_rounds, loss, bias, variance, rest, spread)
 
 
-class _Moments:
-    """The running mean and variance of numeric predictions, by Welford's update."""
-
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self.count, self.mean, self.squares = 0, np.zeros(shape), np.zeros(shape)
-
-    def add(self, predictions: NDArray[Any]) -> None:
-        self.count += 1
-        step = predictions - self.mean
-        self.mean += step / self.count
-        self.squares += step * (predictions - self.mean)
-
-    def spread(self) -> Floats:
-        return self.squares / self.count
-
-    def usual_loss(self, y: NDArray[Any]) -> Floats:
-        return (self.mean - y) ** 2
-
-    def loss(self, y: NDArray[Any]) -> Floats:
-        return self.usual_loss(y) + self.spread()
+def _moments(rounds: Iterable[Floats], shape: tuple[int, int]) -> tuple[Floats, Floats]:
+    """The mean and the variance of each cell, by Welford's update."""
+    mean, squares = np.zeros(shape), np.zeros(shape)
+    for count, predicted in enumerate(rounds, start=1):
+        step = predicted - mean
+        mean += step / count
+        squares += step * (predicted - mean)
+    return mean, squares / count
 
 
-class _Votes:
-    """How often each class was predicted. Classes tied for the most votes share the usual prediction."""
-
-    def __init__(self, classes: NDArray[Any], shape: tuple[int, int]) -> None:
-        self.count, self.classes, self.votes = 0, classes, np.zeros((*shape, len(classes)), dtype=np.int32)
-
-    def add(self, predictions: NDArray[Any]) -> None:
-        self.count += 1
-        cells = self.votes.reshape(-1, len(self.classes))
-        cells[np.arange(len(cells)), class_index(predictions.ravel(), self.classes)] += 1
-
-    def spread(self) -> Floats:
-        return 1 - self.votes.max(axis=-1) / self.count
-
-    def usual_loss(self, y: NDArray[Any]) -> Floats:
-        leading = self.votes == self.votes.max(axis=-1, keepdims=True)
-        return 1 - self._at(leading, y) / leading.sum(axis=-1)
-
-    def loss(self, y: NDArray[Any]) -> Floats:
-        return 1 - self._at(self.votes, y) / self.count
-
-    def _at(self, cells: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
-        return cells[:, np.arange(len(y)), class_index(y, self.classes)]
+def _votes(rounds: Iterable[Labels], classes: Labels, shape: tuple[int, int]) -> NDArray[np.int32]:
+    """How often each class was predicted in each cell."""
+    votes = np.zeros((shape[0] * shape[1], len(classes)), dtype=np.int32)
+    for predicted in rounds:
+        votes[np.arange(len(votes)), class_index(predicted.ravel(), classes)] += 1
+    return votes.reshape(*shape, -1)

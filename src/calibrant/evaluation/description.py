@@ -1,9 +1,9 @@
 """Two-part description length: the bits for a model, plus the bits for the targets given the model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import comb, log2
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,17 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError, LimitError, check_choice
-from calibrant.core.results import Reportable, plain
-from calibrant.evaluation.reuse.base import are_counts
+from calibrant.core.results import Reportable, plain_fields
+from calibrant.core.rows import Inputs
+from calibrant.evaluation.reuse import are_counts
 from calibrant.evaluation.reuse.trees import ancestors_within
-from calibrant.evaluation.sampling import check_rows
-from calibrant.evaluation.targets import holds_classes, target_columns
+from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
 from calibrant.models.families import MOST_TERMS, polynomial_degrees_within, scaling_of
 from calibrant.tables import TableEncoder
 
-Description = tuple[
-    int, float, int, Floats
-]  # size, bits of structure, fitted numbers per output, fitted values
+Sizes = Sequence[int] | None
+Description = tuple[int, float, int, Floats]
+"""A model's size, the bits of its structure, its fitted numbers per output, and its fitted values."""
 
 MAX_TERMS = 2000
 
@@ -53,16 +53,16 @@ class DescriptionLength(Reportable):
         """The size with the shortest description."""
         return int(self.table["size"][self.table["total_bits"].idxmin()])
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The lengths as plain data."""
-        return {name: plain(getattr(self, name)) for name in ("family", "size_name", "best", "code", "table")}
+        return plain_fields(self, "family", "size_name", "best", "code", "table")
 
 
 def description_length(
-    X: Any,
+    X: Inputs,
     y: ArrayLike,
     family: str = "polynomial",
-    sizes: Sequence[int] | None = None,
+    sizes: Sizes = None,
     *,
     task: str = "auto",
 ) -> DescriptionLength:
@@ -95,11 +95,7 @@ def description_length(
     inputs = TableEncoder().fit_transform(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X)
     if sizes is not None and not (len(sizes) and are_counts(sizes, least=int(family == "tree"))):
         raise InputError(f"sizes must be whole numbers of {_SIZES[family]}; got {sizes!r}.")
-    describe: Callable[..., Iterator[Description]] = {
-        "polynomial": _polynomials,
-        "linear": _linear_models,
-        "tree": _trees,
-    }[family]
+    describe = {"polynomial": _polynomials, "linear": _linear_models, "tree": _trees}[family]
     n, outputs = len(target), target.shape[1] - classes
     rows = []
     for size, structure, numbers, fitted in describe(inputs, target, classes, sizes):
@@ -140,7 +136,7 @@ def _fit_terms(terms: Floats, target: Floats, classes: bool) -> Floats:
     return LogisticRegression(max_iter=200, tol=1e-3).fit(terms, target.argmax(axis=1)).predict_proba(terms)
 
 
-def _polynomials(X: Floats, target: Floats, classes: bool, degrees: Any) -> Iterator[Description]:
+def _polynomials(X: Floats, target: Floats, classes: bool, degrees: Sizes) -> Iterator[Description]:
     if degrees is None:
         degrees = [0, *polynomial_degrees_within(X.shape[1], min(MOST_TERMS, len(X) // 4))]
     if (count := comb(X.shape[1] + max(degrees), max(degrees))) > MAX_TERMS:
@@ -154,7 +150,7 @@ def _polynomials(X: Floats, target: Floats, classes: bool, degrees: Any) -> Iter
         yield degree, 2 * int(log2(degree + 1)) + 1, width, _fit_terms(terms[:, 1:width], target, classes)
 
 
-def _linear_models(X: Floats, target: Floats, classes: bool, counts: Any) -> Iterator[Description]:
+def _linear_models(X: Floats, target: Floats, classes: bool, counts: Sizes) -> Iterator[Description]:
     p = X.shape[1]
     counts = range(min(p, len(X) // 4, 30) + 1) if counts is None else counts
     if max(counts) > p:
@@ -180,7 +176,7 @@ def greedy_order(X: Floats, target: Floats, count: int) -> list[int]:
     return order
 
 
-def _trees(X: Floats, target: Floats, classes: bool, counts: Any) -> Iterator[Description]:
+def _trees(X: Floats, target: Floats, classes: bool, counts: Sizes) -> Iterator[Description]:
     if counts is None:
         counts = np.unique(np.geomspace(1, max(2, min(len(X) // 4, 512)), 30).round().astype(int)).tolist()
     learner = DecisionTreeClassifier if classes else DecisionTreeRegressor
@@ -193,4 +189,4 @@ def _trees(X: Floats, target: Floats, classes: bool, counts: Any) -> Iterator[De
         nodes = min(2 * count - 1, tree.node_count)
         is_split = (tree.children_left >= 0) & (tree.children_left < nodes)
         structure = nodes + split_bits[tree.feature[is_split]].sum()
-        yield count, structure, (nodes + 1) // 2, tree.value[ancestors_within(tree, count)[leaves], 0]
+        yield count, structure, (nodes + 1) // 2, tree.value[ancestors_within(model, count)[leaves], 0]

@@ -1,59 +1,48 @@
 """What the number of dimensions does: fewer by selection or transformation, more by added noise."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone, is_classifier
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.metrics import pairwise_distances
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import make_folds
-from calibrant.core.rows import take
+from calibrant.core.folds import Splits
+from calibrant.core.rows import Inputs, Seed
+from calibrant.core.sample import Sample
 from calibrant.evaluation.cubes import CubeGridClassifier
 from calibrant.evaluation.description import greedy_order
 from calibrant.evaluation.losses import Loss
-from calibrant.evaluation.reuse.base import are_counts
-from calibrant.evaluation.sampling import check_rows
+from calibrant.evaluation.reuse import are_counts
+from calibrant.evaluation.sampling import Splitter
 from calibrant.evaluation.selection import FeatureSelector
-from calibrant.evaluation.targets import as_column, as_numbers, target_columns
+from calibrant.evaluation.targets import checked_sample, target_columns
 from calibrant.models.families import scaling_of
 from calibrant.tables import learn_encoding
 
 _MOST_FOR_BACKWARD = 80  # columns; backward selection must pass through every size on its way down
-
-
-class _Split(NamedTuple):
-    """One fold, encoded and standardised from its training rows alone."""
-
-    X_train: Floats
-    y_train: NDArray[Any]
-    X_test: Floats
-    y_test: NDArray[Any]
-    order: dict[str, Any]
-
-    def loss(self, estimator: Any, train: Floats, test: Floats) -> float:
-        predicted = clone(estimator).fit(train, self.y_train).predict(test)
-        measure = Loss.of(None, self.y_train, is_classifier(estimator))
-        return float(measure.per_row(self.y_test, predicted).mean())
+_SHRINKAGE = 1e-3  # keeps LDA defined where a column is constant within every class
 
 
 def reduction_curve(
-    estimator: Any,
-    X: Any,
+    estimator: BaseEstimator,
+    X: Inputs,
     y: ArrayLike,
     *,
     dimensions: Sequence[int] = (1, 2, 3, 4, 6, 8, 12, 16, 24),
-    cv: Any = 3,
+    cv: Splits = 3,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> pd.DataFrame:
     """A model's `loss` by `method` and number of `dimensions`, each reduction made inside the folds.
 
@@ -89,14 +78,15 @@ def reduction_curve(
     True
     """
     classes, rows = is_classifier(estimator), []
-    splits = list(_splits(X, y, classes, cv, groups, time, random_state))
-    width = min(split.X_train.shape[1] for split in splits)
+    splits = _encoded_folds(checked_sample(X, y, classes, groups, time), Splitter(classes, random_state), cv)
+    width = min(train.X.shape[1] for train, _ in splits)
     sizes = [size for size in _counts(dimensions, 1) if size < width]
-    for split in splits:
-        rows.append(("all columns", width, split.loss(estimator, split.X_train, split.X_test)))
-        for method, train, test in _reductions(split, classes, max(sizes)) if sizes else ():
-            for size in (size for size in sizes if size <= train.shape[1]):
-                rows.append((method, size, split.loss(estimator, train[:, :size], test[:, :size])))
+    for train, test in splits:
+        rows.append(("all columns", width, _loss(estimator, train, test)))
+        for method, reduce in _reductions(train, classes, max(sizes)) if sizes else ():
+            known, unseen = (replace(part, X=reduce(part.X)) for part in (train, test))
+            for size in (size for size in sizes if size <= known.X.shape[1]):
+                rows.append((method, size, _loss(estimator, known, unseen, size)))
     losses = pd.DataFrame(rows, columns=["method", "dimensions", "loss"])
     grouped = losses.groupby(["method", "dimensions"], sort=False)["loss"]
     table = grouped.agg(loss="mean", standard_error="sem", folds="size").reset_index()
@@ -104,15 +94,15 @@ def reduction_curve(
 
 
 def noise_curve(
-    models: Mapping[str, Any],
-    X: Any,
+    models: Mapping[str, BaseEstimator],
+    X: Inputs,
     y: ArrayLike,
     *,
     added: Sequence[int] = (0, 4, 16, 64),
-    cv: Any = 3,
+    cv: Splits = 3,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> pd.DataFrame:
     """Each named `model`'s `loss` as columns of pure noise are `added` to the standardised inputs.
 
@@ -144,18 +134,19 @@ def noise_curve(
     True
     """
     rng, added, rows = np.random.default_rng(random_state), _counts(added, 0), []
-    for split in _splits(X, y, any(map(is_classifier, models.values())), cv, groups, time, random_state):
-        train, test = (_with_noise(part, max(added), rng) for part in (split.X_train, split.X_test))
+    classes = any(map(is_classifier, models.values()))
+    sample = checked_sample(X, y, classes, groups, time)
+    for train, test in _encoded_folds(sample, Splitter(classes, random_state), cv):
+        known, unseen = (replace(part, X=_with_noise(part.X, max(added), rng)) for part in (train, test))
         for count in added:
-            width = split.X_train.shape[1] + count
             for name, model in models.items():
-                rows.append((name, count, split.loss(model, train[:, :width], test[:, :width])))
+                rows.append((name, count, _loss(model, known, unseen, train.X.shape[1] + count)))
     losses = pd.DataFrame(rows, columns=["model", "added", "loss"])
     return losses.groupby(["model", "added"], sort=False, as_index=False).mean()
 
 
 def distance_concentration(
-    X: Any, *, added: Sequence[int] = (0, 4, 16, 64, 256), n_rows: int = 500, random_state: Any = 0
+    X: Inputs, *, added: Sequence[int] = (0, 4, 16, 64, 256), n_rows: int = 500, random_state: Seed = 0
 ) -> pd.DataFrame:
     """The median `ratio` of a row's nearest to its farthest distance as noise is `added`.
 
@@ -190,15 +181,15 @@ def distance_concentration(
 
 
 def cube_curve(
-    X: Any,
+    X: Inputs,
     y: ArrayLike,
     *,
     n_bins: int = 4,
     max_dimensions: int = 12,
-    cv: Any = 3,
+    cv: Splits = 3,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> pd.DataFrame:
     """The cube-grid classifier on more and more columns, the most telling first.
 
@@ -231,75 +222,79 @@ def cube_curve(
     >>> cube_curve(X, y)["dimensions"].tolist()
     [1, 2, 3]
     """
-    splits, rows = list(_splits(X, y, True, cv, groups, time, random_state)), []
-    most = min(max_dimensions, *(split.X_train.shape[1] for split in splits))
-    for split in splits:
-        order = greedy_order(split.X_train, target_columns(split.y_train, True), most)
+    splits = _encoded_folds(checked_sample(X, y, True, groups, time), Splitter(True, random_state), cv)
+    most, rows = min(max_dimensions, *(train.X.shape[1] for train, _ in splits)), []
+    for train, test in splits:
+        order = greedy_order(train.X, target_columns(train.y, True), most)
         for size in range(1, most + 1):
-            model = CubeGridClassifier(n_bins).fit(split.X_train[:, order[:size]], split.y_train)
-            test = split.X_test[:, order[:size]]
-            error = (model.predict(test) != split.y_test).mean()
-            rows.append((size, model.empty_share_, model.in_empty_cube(test).mean(), error))
+            model = CubeGridClassifier(n_bins).fit(train.X[:, order[:size]], train.y)
+            unseen = test.X[:, order[:size]]
+            error = (model.predict(unseen) != test.y).mean()
+            rows.append((size, model.empty_share_, model.in_empty_cube(unseen).mean(), error))
     table = pd.DataFrame(rows, columns=["dimensions", "empty_cubes", "rows_in_empty_cubes", "error_rate"])
     return table.groupby("dimensions", as_index=False).mean()
 
 
-def linear_order(X: Floats, y: ArrayLike, classes: bool, direction: str, count: int, **order: Any) -> Any:
-    """The `count` columns that selection with a ridge model values most, the best first."""
-    width, target = X.shape[1], target_columns(y, classes)
-    folds = make_folds(y, 3, stratify=classes, **order)
-    keep = min(count, width - 1) if direction == "forward" else 1
-    selector = FeatureSelector(
-        Ridge(), n_features_to_select=keep, direction=direction, scoring="neg_mean_squared_error", cv=folds
-    )
-    moved = selector.fit(X, target).order_
-    path = np.concatenate([moved, np.setdiff1d(np.arange(width), moved)])
-    return (path if direction == "forward" else path[::-1])[:count]
-
-
-def selection_directions(width: int) -> tuple[str, ...]:
-    """The directions of selection that are affordable for so many columns."""
-    return ("forward", "backward")[: (width > 1) + (1 < width <= _MOST_FOR_BACKWARD)]
-
-
-def _reductions(split: _Split, classes: bool, most: int) -> Iterator[tuple[str, Floats, Floats]]:
-    train, test = split.X_train, split.X_test
-    for direction in selection_directions(train.shape[1]):
-        columns = linear_order(train, split.y_train, classes, direction, most, **split.order)
-        yield f"{direction} selection", train[:, columns], test[:, columns]
-    if not train.any():
+def linear_orders(sample: Sample, classes: bool, count: int) -> Iterator[tuple[str, Positions]]:
+    """For each affordable direction, the `count` columns that a ridge model selects, the best first."""
+    width, target = sample.X.shape[1], target_columns(sample.y, classes)
+    if width < 2:
         return
-    pca = PCA(min(most, len(train)), random_state=0).fit(train)
-    yield "PCA", pca.transform(train), pca.transform(test)
-    if classes and 1 < len(np.unique(split.y_train)) < len(train):
-        # Shrinkage keeps it defined where a column is constant within every class.
+    folds = Splitter(classes, 0).folds(sample, 3)
+
+    def path(direction: str, keep: int) -> Positions:
+        selector = FeatureSelector(
+            Ridge(),
+            n_features_to_select=keep,
+            direction=direction,
+            scoring="neg_mean_squared_error",
+            cv=folds,
+        )
+        moved = selector.fit(sample.X, target).order_
+        return np.concatenate([moved, np.setdiff1d(np.arange(width), moved)])
+
+    yield "forward", path("forward", min(count, width - 1))[:count]
+    if width <= _MOST_FOR_BACKWARD:
+        yield "backward", path("backward", 1)[::-1][:count]
+
+
+def _reductions(train: Sample, classes: bool, most: int) -> Iterator[tuple[str, Callable[[Floats], Floats]]]:
+    """Each method's name, and its function from the inputs to new columns, the most telling first."""
+    for direction, columns in linear_orders(train, classes, most):
+        yield f"{direction} selection", partial(np.take, indices=columns, axis=1)
+    if not train.X.any():
+        return
+    yield "PCA", PCA(min(most, len(train)), random_state=0).fit(train.X).transform
+    if classes and 1 < len(np.unique(train.y)) < len(train):
         lda = LinearDiscriminantAnalysis(solver="eigen", covariance_estimator=_RidgeCovariance())
-        lda.fit(train, split.y_train)
-        yield "LDA", lda.transform(train), lda.transform(test)
+        yield "LDA", lda.fit(train.X, train.y).transform
 
 
 class _RidgeCovariance:
     """The covariance of standardised columns, plus a little on its diagonal."""
 
-    def fit(self, X: Floats) -> "_RidgeCovariance":
+    def fit(self, X: Floats) -> Self:
         centred = X - X.mean(axis=0)
-        self.covariance_ = centred.T @ centred / len(X) + 1e-3 * np.eye(X.shape[1])
+        self.covariance_ = centred.T @ centred / len(X) + _SHRINKAGE * np.eye(X.shape[1])
         return self
 
 
-def _splits(
-    X: Any, y: ArrayLike, classes: bool, cv: Any, groups: Any, time: Any, random_state: Any
-) -> Iterator[_Split]:
-    y = as_column(y, "y") if classes else as_numbers(y, "y")
-    check_rows(X, y)
-    for train, test in make_folds(
-        y, cv, groups=groups, time=time, stratify=classes, random_state=random_state
-    ):
-        encoding = learn_encoding(take(X, train))
-        X_train, X_test = (encoding.transform(take(X, rows)) for rows in (train, test))
+def _encoded_folds(sample: Sample, splitter: Splitter, cv: Splits) -> list[tuple[Sample, Sample]]:
+    """Each fold's training and test rows, encoded and standardised from the training rows alone."""
+    pairs = []
+    for fold in splitter.folds(sample, cv):
+        train, test = sample[fold.train], sample[fold.test]
+        encode = learn_encoding(train.X).transform
+        X_train, X_test = encode(train.X), encode(test.X)
         scale = scaling_of(X_train).transform
-        order = {"groups": take(groups, train), "time": take(time, train)}
-        yield _Split(scale(X_train), y[train], scale(X_test), y[test], order)
+        pairs.append((replace(train, X=scale(X_train)), replace(test, X=scale(X_test))))
+    return pairs
+
+
+def _loss(estimator: BaseEstimator, train: Sample, test: Sample, width: int | None = None) -> float:
+    """The squared error or the error rate from the first `width` columns."""
+    predicted = clone(estimator).fit(train.X[:, :width], train.y).predict(test.X[:, :width])
+    return float(Loss.of(None, train.y, is_classifier(estimator)).per_row(test.y, predicted).mean())
 
 
 def _with_noise(X: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -1,8 +1,7 @@
 """Features that give the target away."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,9 @@ from sklearn.tree import DecisionTreeRegressor
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import check_level
 from calibrant.core.folds import Fold, make_folds
+from calibrant.core.rows import Inputs, Seed
 from calibrant.core.wording import listing
-from calibrant.evaluation.sampling import check_rows
-from calibrant.evaluation.targets import holds_classes, target_columns
+from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
 from calibrant.tables import TableEncoder, as_frame
 from calibrant.trees import bin_inputs
 
@@ -39,13 +38,13 @@ class Leak:
 
 
 def find_leaks(
-    X: Any,
+    X: Inputs,
     y: ArrayLike,
     *,
     task: str = "auto",
     threshold: float = 0.98,
     groups: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> list[Leak]:
     """Single columns that explain `threshold` of the target, and few columns whose sum or product it is.
 
@@ -104,7 +103,7 @@ def _explained_by_bins(X: Floats, target: Floats) -> Floats:
     return np.array(between) / (np.square(centred).sum() or 1)
 
 
-def _formulas(X: Floats, sources: NDArray[Any], target: Floats, folds: Sequence[Fold]) -> Iterator[Leak]:
+def _formulas(X: Floats, sources: NDArray[np.str_], target: Floats, folds: Sequence[Fold]) -> Iterator[Leak]:
     forms = [("weighted sum", X, sources, target)]
     if (target > 0).all():
         positive = (X > 0).all(axis=0)
@@ -122,7 +121,9 @@ def _formulas(X: Floats, sources: NDArray[Any], target: Floats, folds: Sequence[
                 return
 
 
-def _explained(predict: Any, X: Floats, target: Floats, folds: Sequence[Fold]) -> float:
+def _explained(
+    predict: Callable[[Floats, Floats, Floats], Floats], X: Floats, target: Floats, folds: Sequence[Fold]
+) -> float:
     total = ((target - target.mean(axis=0)) ** 2).sum()
     left = sum(
         ((predict(X[train], target[train], X[test]) - target[test]) ** 2).sum() for train, test in folds
@@ -132,10 +133,8 @@ def _explained(predict: Any, X: Floats, target: Floats, folds: Sequence[Fold]) -
 
 def _tree(X: Floats, target: Floats, unseen: Floats) -> Floats:
     origin = X.min(axis=0)  # trees work in single precision, which a large offset would use up
-    tree = DecisionTreeRegressor(max_leaf_nodes=64, min_samples_leaf=2, random_state=0).fit(
-        X - origin, target
-    )
-    return tree.predict(unseen - origin).reshape(len(unseen), -1)
+    tree = DecisionTreeRegressor(max_leaf_nodes=64, min_samples_leaf=2, random_state=0)
+    return tree.fit(X - origin, target).predict(unseen - origin).reshape(len(unseen), -1)
 
 
 def _plane(X: Floats, target: Floats, unseen: Floats) -> Floats:

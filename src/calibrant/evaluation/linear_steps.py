@@ -1,67 +1,47 @@
 """One step of feature selection for a least-squares model: every candidate from one small inverse."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.folds import Fold
+from calibrant.core.rows import Inputs
 from calibrant.evaluation.reuse.linear import as_doubles, centre, penalty_of
-from calibrant.evaluation.scoring import BATCH_SCORES
-
-Columns = NDArray[np.intp]
+from calibrant.evaluation.scoring import BATCH_SCORES, Scoring
 
 _OF_SQUARES = ("r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
 _MAX_INFLATION = 1e6  # of the variance by collinearity; beyond it a Gram matrix loses too many digits
 _MAX_COLUMNS = 4000  # beyond this the Gram matrices outweigh the data
 
 
-class LinearSteps:
-    """Scores of shape (candidates, folds). A candidate that only a real fit can judge gets NaN."""
-
-    def __init__(self, folds: Sequence["_LinearFold"]) -> None:
-        self._folds = folds
-
-    @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, folds: Sequence[Fold], scoring: Any) -> "LinearSteps | None":
-        """None unless the model is least squares or ridge, perhaps after a scaler, with a plain score."""
-        *scalers, model = (
-            [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
-        )
-        if penalty_of(model) is None or any(type(step) is not StandardScaler for step in scalers):
-            return None
-        if not isinstance(scoring, str) or scoring not in BATCH_SCORES or scoring == "accuracy":
-            return None
-        if X.shape[1] > _MAX_COLUMNS or (data := as_doubles(X, y)) is None:
-            return None
-        X, y = data[0], data[1].reshape(len(data[1]), -1)
-        return cls([_LinearFold(model, scalers, X, y, fold, scoring) for fold in folds])
-
-    def scores(self, kept: Columns, candidates: Columns, forward: bool) -> Floats:
-        """The scores after adding each candidate to `kept`, or after removing it."""
-        result = np.full((len(candidates), len(self._folds)), np.nan)
-        for position, fold in enumerate(self._folds):
-            try:
-                with np.errstate(all="ignore"):
-                    predicted, sound = fold.adding(kept, candidates) if forward else fold.removing(kept)
-                    result[sound, position] = fold.score(predicted).mean(axis=1)[sound]
-            except np.linalg.LinAlgError:
-                break
-        return result
+def linear_folds(
+    estimator: BaseEstimator, X: Inputs, y: ArrayLike | None, folds: Sequence[Fold], scoring: Scoring
+) -> list["LinearFold"]:
+    """Empty unless the model is least squares or ridge, perhaps after a scaler, with a plain score."""
+    steps = [step for _, step in estimator.steps] if type(estimator) is Pipeline else [estimator]
+    if penalty_of(steps[-1]) is None or any(type(step) is not StandardScaler for step in steps[:-1]):
+        return []
+    if not isinstance(scoring, str) or scoring not in BATCH_SCORES or scoring == "accuracy":
+        return []
+    if X.shape[1] > _MAX_COLUMNS or (data := as_doubles(X, y)) is None:
+        return []
+    inputs, target = data
+    return [LinearFold(steps, inputs, target.reshape(len(target), -1), fold, scoring) for fold in folds]
 
 
-class _LinearFold:
+class LinearFold:
     """One fold's training Gram matrix and test rows. Predictions are (candidates, targets, rows)."""
 
     def __init__(
-        self, model: Any, scalers: Sequence[Any], X: Floats, y: Floats, fold: Fold, scoring: str
+        self, steps: Sequence[BaseEstimator], X: Floats, y: Floats, fold: Fold, scoring: str
     ) -> None:
+        *scalers, model = steps
         train, test = X[fold.train], X[fold.test]
         for scaler in map(clone, scalers):
             train, test = np.array(scaler.fit_transform(train)), np.asarray(scaler.transform(test))
@@ -79,12 +59,20 @@ class _LinearFold:
         tol = max(getattr(model, "tol", 0), 1e-9) if type(model) is LinearRegression else 1e-9
         self.max_condition = 0.5 / tol**2
 
-    def score(self, predicted: Floats) -> Floats:
-        if self.condensed and self.scoring == "r2":
-            return 1 + BATCH_SCORES["neg_mean_squared_error"](self.y_test, predicted) / self.spread
-        return BATCH_SCORES[self.scoring](self.y_test, predicted)
+    def scores(self, kept: Positions, candidates: Positions, forward: bool) -> Floats:
+        """After adding each candidate to `kept`, or removing it. NaN where only a real fit can judge."""
+        with np.errstate(all="ignore"):
+            try:
+                predicted, sound = self._adding(kept, candidates) if forward else self._removing(kept)
+            except np.linalg.LinAlgError:
+                return np.full(len(candidates), np.nan)
+            if self.condensed and self.scoring == "r2":
+                scores = 1 + BATCH_SCORES["neg_mean_squared_error"](self.y_test, predicted) / self.spread
+            else:
+                scores = BATCH_SCORES[self.scoring](self.y_test, predicted)
+            return np.where(sound, scores.mean(axis=1), np.nan)
 
-    def adding(self, kept: Columns, candidates: Columns) -> tuple[Floats, NDArray[np.bool_]]:
+    def _adding(self, kept: Positions, candidates: Positions) -> tuple[Floats, Mask]:
         inverse, size = self._inverse(kept), self.gram.diagonal()
         cross = self.gram[np.ix_(kept, candidates)]
         explained = inverse @ cross  # each candidate regressed on the kept columns
@@ -101,13 +89,13 @@ class _LinearFold:
         condition = (size[kept].sum() + size[candidates]) * (diagonal.sum(axis=0) + 1 / remainder)
         return predicted, (remainder > 0) & (inflation < _MAX_INFLATION) & (condition < self.max_condition)
 
-    def removing(self, kept: Columns) -> tuple[Floats, NDArray[np.bool_]]:
+    def _removing(self, kept: Positions) -> tuple[Floats, Mask]:
         inverse, size = self._inverse(kept), self.gram.diagonal()[kept]
         diagonal, slopes = inverse.diagonal(), inverse @ self.moment[kept]
         lost = (slopes / diagonal[:, None])[:, :, None] * (inverse @ self.x_test[kept])[:, None, :]
         sound = size @ diagonal < _MAX_INFLATION and size.sum() * diagonal.sum() < self.max_condition
         return slopes.T @ self.x_test[kept] - lost, np.full(len(kept), sound)
 
-    def _inverse(self, kept: Columns) -> Floats:
+    def _inverse(self, kept: Positions) -> Floats:
         root = np.linalg.inv(np.linalg.cholesky(self.gram[np.ix_(kept, kept)]))
         return root.T @ root

@@ -1,17 +1,19 @@
 """The loss of each row, by which models are chosen. Lower is better."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from calibrant.core.arrays import Floats, Mask
 from calibrant.core.errors import InputError, check_choice
-from calibrant.evaluation.reuse import Sweep
+from calibrant.core.rows import Inputs
+from calibrant.core.sample import Sample
+from calibrant.evaluation.reuse import Sweep, from_models
 from calibrant.evaluation.targets import class_index
-from calibrant.repair.classes.costs import CostMatrix
+from calibrant.forecasts.labels import Labels
+from calibrant.repair.classes.costs import CostMatrix, CostsLike
 
 NUMBER_LOSSES = ("squared", "absolute")
 CLASS_LOSSES = ("error", "cost", "brier", "log", "ranking")
@@ -27,7 +29,7 @@ class Loss:
     """Keeps the log loss finite."""
 
     @classmethod
-    def of(cls, name: str | None, y: NDArray[Any], classes: bool, costs: Any = None) -> "Loss":
+    def of(cls, name: str | None, y: Labels, classes: bool, costs: CostsLike = None) -> "Loss":
         """By default: squared error for numbers; for classes the error rate, or the cost if given."""
         if not classes:
             if costs is not None:
@@ -40,16 +42,7 @@ class Loss:
             raise InputError(f"The loss {name!r} takes no costs. Leave out one of the two.")
         return cls(name, CostMatrix.of(costs, np.unique(y)))
 
-    def answers(self, sweep: Sweep, X: Any) -> NDArray[Any]:
-        """What this loss needs of each value of a sweep: predictions, or a probability for every class."""
-        if self.costs is None or self.name == "error":
-            return sweep.answer(X, "predict")
-        seen = sweep.answer(X, "predict_proba")
-        proba = np.zeros((*seen.shape[:2], len(self.costs.classes)))  # 0 for a class the fold lacked
-        proba[..., class_index(np.asarray(sweep.classes), self.costs.classes)] = seen
-        return proba
-
-    def per_row(self, y: NDArray[Any], answer: NDArray[Any]) -> NDArray[np.float64]:
+    def per_row(self, y: Labels, answer: Labels | Floats) -> Floats:
         """The losses of one model's answers."""
         if self.costs is None:
             residual = np.ravel(answer) - y
@@ -69,9 +62,19 @@ class Loss:
             return (answer**2).sum(axis=1) - 2 * given + 1
         return -np.log(np.maximum(given, self.least_chance))
 
-    def of_sweep(self, sweep: Sweep, X: Any, y: NDArray[Any]) -> NDArray[np.float64]:
+    def of_sweep(self, sweep: Sweep, X: Inputs, y: Labels) -> Floats:
         """Losses of shape (values, rows)."""
-        return np.stack([self.per_row(y, answer) for answer in self.answers(sweep, X)])
+        if self.costs is None or self.name == "error":
+            answers = sweep.answer(X, "predict")
+        else:
+            proba = sweep.answer(X, "predict_proba")
+            answers = np.zeros((*proba.shape[:2], len(self.costs.classes)))  # 0 for a class the fold lacked
+            answers[..., class_index(np.asarray(sweep.classes), self.costs.classes)] = proba
+        return np.stack([self.per_row(y, answer) for answer in answers])
+
+    def of_model(self, model: BaseEstimator, sample: Sample) -> Floats:
+        """The losses of one fitted model."""
+        return self.of_sweep(from_models([model]), sample.X, sample.y)[0]
 
 
 def _misranking(chance: Floats, event: Mask) -> Floats:

@@ -1,7 +1,7 @@
 """How wrong predictions are, with confidence intervals and beside a trivial guess."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ class RegressionErrors(Reportable):
     rmse: Measure
     mae: Measure
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The figures as plain data."""
         return plain(vars(self))
 
@@ -53,7 +53,7 @@ class RegressionErrors(Reportable):
 class ClassRates:
     """One class against all others."""
 
-    label: Any
+    label: object
     n: int
     sensitivity: Estimate
     specificity: Estimate
@@ -71,13 +71,13 @@ class ClassificationErrors(Reportable):
 
     n: int
     level: float
-    classes: NDArray[Any]
+    classes: Labels
     confusion: NDArray[np.intp]
     error_rate: Measure
     cost: Measure | None
     by_class: list[ClassRates]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The figures as plain data."""
         return plain(vars(self))
 
@@ -166,9 +166,8 @@ def classification_errors(
     """
     test = Sample.of(None, as_column(y, "y"), groups=groups, time=time)
     train = test if y_train is None else Sample.of(None, as_column(y_train, "y_train"))
-    return errors_of_classes(
-        test, as_column(predicted, "predicted", len(test)), train, costs, check_level(level)
-    )
+    decisions = as_column(predicted, "predicted", len(test))
+    return errors_of_classes(test, decisions, train, costs, check_level(level))
 
 
 def errors_of_classes(
@@ -179,33 +178,32 @@ def errors_of_classes(
     classes = np.unique(np.concatenate([pd.unique(y), pd.unique(known)]))
     if (predicted.dtype.kind in "biuf") == (y.dtype.kind in "biuf"):
         classes = np.union1d(classes, pd.unique(predicted))
-    actual, guessed = class_index(y, classes), class_index(predicted, classes)
+    actual, decided = class_index(y, classes), class_index(predicted, classes)
     count = len(classes)
     shares = np.bincount(class_index(known, classes), train.weight, count)
 
-    def measure(matrix: CostMatrix) -> Measure:
-        always = int((shares @ matrix.values).argmin())
-        return compare_losses(
-            matrix.values[actual, guessed], matrix.values[actual, always], dependence, level
-        )
+    def measure(costs: CostsLike) -> Measure:
+        prices = CostMatrix.of(costs, classes).values
+        always = int((shares @ prices).argmin())
+        return compare_losses(prices[actual, decided], prices[actual, always], dependence, level)
 
-    def rates(position: int, label: Any) -> ClassRates:
-        is_it, said = actual == position, guessed == position
+    def rates(position: int, label: object) -> ClassRates:
+        is_it, called = actual == position, decided == position
         return ClassRates(
             label,
             int(is_it.sum()),
-            sensitivity=share_estimate(said[is_it], dependence[is_it], level),
-            specificity=share_estimate(~said[~is_it], dependence[~is_it], level),
-            precision=share_estimate(is_it[said], dependence[said], level),
+            sensitivity=share_estimate(called[is_it], dependence[is_it], level),
+            specificity=share_estimate(~called[~is_it], dependence[~is_it], level),
+            precision=share_estimate(is_it[called], dependence[called], level),
         )
 
     return ClassificationErrors(
         len(y),
         level,
         classes,
-        np.bincount(actual * count + guessed, minlength=count**2).reshape(count, count),
-        measure(CostMatrix.of(None, classes)),
-        None if costs is None else measure(CostMatrix.of(costs, classes)),
+        np.bincount(actual * count + decided, minlength=count**2).reshape(count, count),
+        measure(None),
+        None if costs is None else measure(costs),
         [rates(position, label) for position, label in enumerate(classes.tolist())],
     )
 

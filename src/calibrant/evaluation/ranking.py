@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.results import Reportable, plain
-from calibrant.evaluation.comparison import describe_contenders, judge_pairs
+from calibrant.core.results import plain_fields
+from calibrant.evaluation.comparison import PairedTests, judge_pairs
 
 
 @dataclass(frozen=True)
-class Ranking(Reportable):
+class Ranking(PairedTests):
     """`mean_ranks` starts with the best model; rank 1 is best.
 
     `p_value` is Friedman's test that all models rank alike. Two mean ranks differ by Nemenyi's test if
@@ -28,14 +28,6 @@ class Ranking(Reportable):
     mean_ranks: pd.Series
     p_value: float
     critical_difference: float
-    pairs: pd.DataFrame
-    contenders: list[str]
-    level: float
-
-    @property
-    def winner(self) -> str | None:
-        """The model that clearly beats every other, if there is one."""
-        return self.contenders[0] if len(self.contenders) == 1 else None
 
     @property
     def cliques(self) -> list[list[str]]:
@@ -48,17 +40,13 @@ class Ranking(Reportable):
             if end - start > 1 and (start == 0 or end > ends[start - 1])
         ]
 
-    def describe(self) -> str:
-        """The result in one sentence."""
-        return describe_contenders(self.contenders)
-
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The ranking as plain data."""
         names = ("winner", "contenders", "n_tables", "mean_ranks", "p_value", "critical_difference", "pairs")
-        return {"description": self.describe(), **{name: plain(getattr(self, name)) for name in names}}
+        return {"description": self.describe(), **plain_fields(self, *names)}
 
 
-def rank_models(scores: Any, *, higher_is_better: bool = True, level: float = 0.95) -> Ranking:
+def rank_models(scores: pd.DataFrame, *, higher_is_better: bool = True, level: float = 0.95) -> Ranking:
     """Rank models from a frame of scores with a row for each table and a column for each model.
 
     Parameters
@@ -104,4 +92,4 @@ def rank_models(scores: Any, *, higher_is_better: bool = True, level: float = 0.
         rows.append((first, second, int((lead > 0).sum()), int((lead < 0).sum()), chance))
     pairs = pd.DataFrame(rows, columns=["first", "second", "wins", "losses", "p_value"])
     pairs, contenders = judge_pairs(pairs, mean_ranks.index[0], level, allowed=p_value < 1 - level)
-    return Ranking(n, mean_ranks, p_value, critical, pairs, contenders, level)
+    return Ranking(pairs, contenders, level, n, mean_ranks, p_value, critical)

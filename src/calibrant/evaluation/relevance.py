@@ -1,7 +1,6 @@
 """Which features matter more than shuffled copies of the features do."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,8 @@ from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.folds import Fold, holdout
 from calibrant.core.parallel import parallel_map
-from calibrant.evaluation.sampling import check_rows
-from calibrant.evaluation.targets import holds_classes, target_columns
+from calibrant.core.rows import Inputs, Seed
+from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
 from calibrant.models.tree_encoding import learn_tree_encoding
 from calibrant.tables import as_frame
 from calibrant.trees import Binned, Growth, Trees, bin_inputs, grow_forest
@@ -27,14 +26,14 @@ _LEAST_COPIES = 10  # the best of fewer copies is too easy to beat by luck
 
 
 def find_irrelevant(
-    X: Any,
+    X: Inputs,
     y: ArrayLike,
     *,
     task: str = "auto",
     n_rounds: int = 16,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> pd.DataFrame:
     """Each feature's `importance`, the best shuffled copy's, its `wins` over that copy, and a `verdict`.

@@ -1,7 +1,7 @@
 """The audit of probabilities, beside the Brier score of the trivial guess that `evaluate` compares with."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,7 @@ class Reliability(Reportable):
     rows_needed: int | None
     audit: ProbabilityAudit = field(repr=False)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The figures, as strict JSON data."""
         return plain({name: value for name, value in vars(self).items() if name != "audit"})
 

@@ -17,31 +17,12 @@ from calibrant.core.rows import random_stream, take, thin
 from calibrant.core.sample import Sample
 from calibrant.evaluation.estimates import UNKNOWN, Estimate
 from calibrant.evaluation.losses import Loss
-from calibrant.evaluation.reuse import check_sweep, fit_sweep, with_value
+from calibrant.evaluation.reuse import Candidate, fit_sweep
 from calibrant.evaluation.sampling import independent_units
-from calibrant.forecasts.adapters import Model
 
 _RESAMPLES = 500
 SEEN_ROWS = 500
 """Training rows behind a training loss, which is only shown."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A model, and optionally one parameter with the values to try, from the simplest model on."""
-
-    name: str
-    estimator: Model
-    param_name: str | None = None
-    param_range: Sequence[Any] = (None,)
-
-    def __post_init__(self) -> None:
-        values = check_sweep(self.estimator, self.param_name, self.param_range)
-        object.__setattr__(self, "param_range", values)
-
-    def at(self, value: object) -> Model:
-        """The unfitted model at one value."""
-        return with_value(self.estimator, self.param_name, value)
 
 
 @dataclass(frozen=True)
@@ -141,9 +122,8 @@ def run_trials(
         given["time"] = pd.to_datetime(sample.time, unit="D").round("ms").to_numpy()
 
     def try_fold(candidate: Candidate, fold: Fold) -> tuple[Floats, Floats]:
-        model, values = candidate.estimator, list(candidate.param_range)
-        per_row = {name: own for name, own in given.items() if fit_takes(model, name)}
-        sweep = fit_sweep(model, candidate.param_name, values, X, y, fold.train, **per_row)
+        per_row = {name: own for name, own in given.items() if fit_takes(candidate.estimator, name)}
+        sweep = fit_sweep(candidate, X, y, fold.train, **per_row)
         seen = thin(fold.train, SEEN_ROWS)
         tested, training = (loss.of_sweep(sweep, take(X, rows), y[rows]) for rows in (fold.test, seen))
         return tested, sample.dependence[seen].weighted(training).mean(axis=1)

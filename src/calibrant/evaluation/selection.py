@@ -1,22 +1,26 @@
 """Forward and backward feature selection."""
 
 from numbers import Integral, Real
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import cross_val_score
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from calibrant.core.arrays import Floats, Mask
 from calibrant.core.errors import InputError, check_choice
+from calibrant.core.folds import Splits
 from calibrant.core.parallel import parallel_map, safe_jobs
-from calibrant.evaluation.linear_steps import LinearSteps
-from calibrant.evaluation.sampling import check_rows, fit_arguments, plain_folds
-from calibrant.evaluation.scoring import resolve_scoring
+from calibrant.core.rows import Inputs
+from calibrant.evaluation.linear_steps import linear_folds
+from calibrant.evaluation.sampling import fit_arguments, plain_folds
+from calibrant.evaluation.scoring import Scoring, resolve_scoring
+from calibrant.evaluation.targets import check_rows
 
 _CLOSE = 1e-9  # relative lead below which rounding could decide between two candidates
 
@@ -57,13 +61,13 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
         n_features_to_select: int | float | str = "auto",
         tol: float | None = None,
         direction: str = "forward",
-        scoring: Any = None,
-        cv: Any = 5,
+        scoring: Scoring | None = None,
+        cv: Splits = 5,
         n_jobs: int | None = -1,
     ) -> None:
         self.estimator = estimator
@@ -75,8 +79,12 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: Any = None, groups: ArrayLike | None = None, time: ArrayLike | None = None
-    ) -> "FeatureSelector":
+        self,
+        X: Inputs,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Self:
         """Choose the features. With `groups` or `time`, the folds respect them."""
         check_choice("direction", self.direction, ("forward", "backward"))
         X, forward = self._validated(X), self.direction == "forward"
@@ -85,30 +93,30 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         check_rows(X, target)
         folds = plain_folds(self.estimator, target, self.cv, groups, time)
         scoring = resolve_scoring(self.estimator, self.scoring)
-        linear = LinearSteps.of(self.estimator, X, y, folds, scoring)
+        linear = linear_folds(self.estimator, X, y, folds, scoring)
         params = fit_arguments(self.estimator, groups=groups, time=time)
-        unit = 1.0 if linear is None or scoring == "r2" else _error_unit(target, scoring)
+        unit = _score_unit(target, scoring) if linear else 1.0
         moved = np.zeros(X.shape[1], dtype=bool)
 
-        def refit(candidate: int) -> NDArray[np.float64]:
+        def refit(candidate: int) -> Floats:
             mask = moved.copy()
             mask[candidate] = True
             kept = np.flatnonzero(mask == forward)
             columns = X.iloc[:, kept] if isinstance(X, pd.DataFrame) else X[:, kept]
             return cross_val_score(self.estimator, columns, y, cv=folds, scoring=self.scoring, params=params)
 
-        def refit_where(doubted: NDArray[np.bool_]) -> None:
+        def refit_where(doubted: Mask) -> None:
             if doubted.any():
                 n_jobs = safe_jobs(self.estimator, self.n_jobs)
                 scores[doubted] = parallel_map(refit, candidates[doubted], n_jobs)
 
+        tol = self.tol if self.n_features_to_select == "auto" else None
         order, path, last = [], [], -np.inf
         for _ in range(n_steps):
-            candidates = np.flatnonzero(~moved)
-            if linear is None:
-                scores = np.full((len(candidates), len(folds)), np.nan)
-            else:
-                scores = linear.scores(np.flatnonzero(moved == forward), candidates, forward)
+            candidates, kept = np.flatnonzero(~moved), np.flatnonzero(moved == forward)
+            scores = np.full((len(candidates), len(folds)), np.nan)
+            for position, fold in enumerate(linear):
+                scores[:, position] = fold.scores(kept, candidates, forward)
             refit_where(unknown := np.isnan(scores).any(axis=1))
             means = scores.mean(axis=1)
             leaders = means >= means.max() - _CLOSE * (abs(means.max()) + unit)
@@ -116,11 +124,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
                 refit_where(leaders & ~unknown)
                 means = scores.mean(axis=1)
             winner = int(np.nan_to_num(means, nan=-np.inf).argmax())
-            if (
-                self.n_features_to_select == "auto"
-                and self.tol is not None
-                and means[winner] - last < self.tol
-            ):
+            if tol is not None and means[winner] - last < tol:
                 break
             last, moved[candidates[winner]] = means[winner], True
             order.append(candidates[winner])
@@ -132,14 +136,14 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.scores_ = np.reshape(path, (len(path), len(folds)))
         return self
 
-    def _validated(self, X: Any) -> Any:
+    def _validated(self, X: Inputs) -> Inputs:
         if isinstance(X, pd.DataFrame) and not all(map(pd.api.types.is_numeric_dtype, X.dtypes)):
             return validate_data(self, X, skip_check_array=True)  # text is for the model's own encoder
         finite = not get_tags(self).input_tags.allow_nan
         return validate_data(self, X, accept_sparse="csc", ensure_min_features=2, ensure_all_finite=finite)
 
     def _n_steps(self, n_features: int) -> int:
-        wanted: Any = self.n_features_to_select
+        wanted: object = self.n_features_to_select
         if self.tol is not None and self.tol < 0 and self.direction == "forward":
             raise InputError(f"tol cannot be negative in forward selection; got {self.tol!r}.")
         if wanted == "auto":
@@ -153,11 +157,11 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             )
         return int(wanted) if self.direction == "forward" else n_features - int(wanted)
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
+    def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return self.support_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
         tags.input_tags.allow_nan = inner.input_tags.allow_nan
         tags.input_tags.sparse = inner.input_tags.sparse
@@ -165,7 +169,9 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _error_unit(y: NDArray[Any], scoring: str) -> float:
-    """The size of an error score when nothing is learnt, against which rounding is measured."""
+def _score_unit(y: Floats, scoring: Scoring) -> float:
+    """The size of a score when nothing is learnt, against which rounding is measured."""
+    if scoring == "r2":
+        return 1.0
     variance = float(np.var(y.astype(float)))
     return variance if scoring == "neg_mean_squared_error" else variance**0.5

@@ -1,12 +1,15 @@
 """Numbers or classes: telling them apart, and checking them."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from sklearn.utils import indexable
 
+from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError, check_choice
+from calibrant.core.rows import Inputs, count_rows
+from calibrant.core.sample import Sample
+from calibrant.forecasts.labels import Labels
 
 TASKS = ("auto", "numbers", "classes", "regression", "classification")
 
@@ -20,7 +23,7 @@ def holds_classes(y: ArrayLike, task: str = "auto") -> bool:
     return values.dtype.kind not in "iuf" or values.nunique() <= 2
 
 
-def as_column(values: ArrayLike, name: str, length: int | None = None) -> NDArray[Any]:
+def as_column(values: ArrayLike, name: str, length: int | None = None) -> Labels:
     """One value for each row, none of them missing."""
     column = np.asarray(values)
     column = column[:, 0] if column.ndim == 2 and column.shape[1] == 1 else column
@@ -32,7 +35,7 @@ def as_column(values: ArrayLike, name: str, length: int | None = None) -> NDArra
     return column
 
 
-def as_numbers(values: ArrayLike, name: str, length: int | None = None) -> NDArray[np.float64]:
+def as_numbers(values: ArrayLike, name: str, length: int | None = None) -> Floats:
     """One finite number for each row."""
     column = as_column(values, name, length)
     try:
@@ -44,7 +47,22 @@ def as_numbers(values: ArrayLike, name: str, length: int | None = None) -> NDArr
     return numbers
 
 
-def class_index(labels: ArrayLike, classes: ArrayLike) -> NDArray[np.intp]:
+def check_rows(X: Inputs, y: ArrayLike) -> None:
+    """Refuse inputs and targets that do not pair up."""
+    if (n_rows := count_rows(X)) != (n_targets := count_rows(y)):
+        raise InputError(f"X has {n_rows:,} rows and y has {n_targets:,}. Give one target for each row.")
+
+
+def checked_sample(
+    X: Inputs, y: ArrayLike, classes: bool, groups: ArrayLike | None, time: ArrayLike | None, name: str = "y"
+) -> Sample:
+    """The arguments of a step as a `Sample`, with a label or else a number in every row."""
+    column = as_column(y, name) if classes else as_numbers(y, name)
+    check_rows(X, column)
+    return Sample.of(indexable(X)[0], column, groups=groups, time=time)
+
+
+def class_index(labels: ArrayLike, classes: ArrayLike) -> Positions:
     """The position of each label among the classes."""
     index = pd.Index(classes).get_indexer(pd.Index(labels))
     if (index < 0).any():
@@ -53,7 +71,7 @@ def class_index(labels: ArrayLike, classes: ArrayLike) -> NDArray[np.intp]:
     return index
 
 
-def target_columns(y: ArrayLike, classes: bool) -> NDArray[np.float64]:
+def target_columns(y: ArrayLike, classes: bool) -> Floats:
     """The target for a least-squares method: one column of numbers, or one indicator per class."""
     if not classes:
         return as_numbers(y, "y")[:, None]

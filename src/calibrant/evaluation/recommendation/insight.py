@@ -8,22 +8,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from calibrant.core.arrays import Floats, Mask
 from calibrant.core.budget import BUDGET
 from calibrant.core.parallel import parallel_map
+from calibrant.core.rows import as_seed
 from calibrant.core.sample import Sample
 from calibrant.evaluation import dimensions
 from calibrant.evaluation.curves import Curve, learning_curve
 from calibrant.evaluation.decomposition import BiasVariance, bias_variance
 from calibrant.evaluation.description import DescriptionLength, description_length
-from calibrant.evaluation.recommendation.splits import Splitter
-from calibrant.evaluation.search import Candidate
+from calibrant.evaluation.reuse import Candidate
+from calibrant.evaluation.sampling import Splitter
 from calibrant.models.families import scaling_of
 from calibrant.models.textbook import textbook
 from calibrant.tables import learn_encoding
 
-_ROUNDS = 8
-_LISTED = 10
+_ROUNDS = 8  # resamples: enough for a picture of bias and variance
+_TEST_SHARE = 0.3  # of the studied rows, on which those two are measured
+_LISTED = 10  # features that the report names for each direction of selection
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,14 @@ def explain(
     relevance: pd.DataFrame,
 ) -> Insight:
     """The learning curve on the encoded rows of the `search`, and everything else on the `studied` ones."""
-    classes, seed = splitter.classes, splitter.seed
+    classes, seed = splitter.classes, as_seed(splitter.seed)
     encoding = learn_encoding(studied.X)
     rows = replace(studied, X=encoding.transform(studied.X))
     X, y, options = rows.X, rows.y, splitter.ordering(rows)
     near = textbook("neighbours", classes, seed, setting=int(np.clip(len(rows) // 12, 1, 10)))
     linear = textbook("linear", classes, seed, setting=1.0)
     task = "classes" if classes else "numbers"
-    parts: dict[str, Callable[[], Any]] = {  # the slowest first
+    parts: dict[str, Callable[[], object]] = {  # the slowest first
         "bias_variance": partial(_bias_variance, rows, swept, splitter),
         "learning_curve": partial(_learning_curve, search, swept, value, splitter),
         "reduction": partial(dimensions.reduction_curve, near, X, y, **options),
@@ -90,28 +94,23 @@ def explain(
 
 def _learning_curve(rows: Sample, swept: Candidate, value: float | None, splitter: Splitter) -> Curve:
     scoring = "accuracy" if splitter.classes else "neg_root_mean_squared_error"
-    options = splitter.ordering(rows)
-    folds = splitter.folds(rows, 5)[-2:]
+    folds, options = splitter.varied_folds(rows, 5)[-2:], splitter.ordering(rows)
     return learning_curve(swept.at(value), rows.X, rows.y, cv=folds, scoring=scoring, **options)
 
 
 def _bias_variance(rows: Sample, swept: Candidate, splitter: Splitter) -> BiasVariance:
-    train, test = splitter.split(rows, 0.3)
+    train, test = (rows[part] for part in splitter.split(rows, _TEST_SHARE))
     train = splitter.at_most(train, BUDGET.compared_slowly)
-    options = splitter.ordering(train)
-    options.update(param_name=swept.param_name, param_range=swept.param_range)
-    return bias_variance(swept.estimator, train.X, train.y, test.X, test.y, n_rounds=_ROUNDS, **options)
+    split = partial(bias_variance, swept.estimator, train.X, train.y, test.X, test.y, n_rounds=_ROUNDS)
+    return split(param_name=swept.param_name, param_range=swept.param_range, **splitter.ordering(train))
 
 
-def _selection(rows: Sample, names: np.ndarray, classes: bool) -> dict[str, list[str]]:
-    X, order = scaling_of(rows.X).transform(rows.X), {"groups": rows.groups, "time": rows.time}
-    return {
-        direction: names[dimensions.linear_order(X, rows.y, classes, direction, _LISTED, **order)].tolist()
-        for direction in dimensions.selection_directions(len(names))
-    }
+def _selection(rows: Sample, names: NDArray[np.str_], classes: bool) -> dict[str, list[str]]:
+    scaled = replace(rows, X=scaling_of(rows.X).transform(rows.X))
+    return {way: names[order].tolist() for way, order in dimensions.linear_orders(scaled, classes, _LISTED)}
 
 
-def _halves(y: np.ndarray) -> np.ndarray:
+def _halves(y: Floats) -> Mask:
     """A numeric target as two classes, cut at its median."""
     median = np.median(y)
     return y > median if median < y.max() else y >= median

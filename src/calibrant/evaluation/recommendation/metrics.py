@@ -1,26 +1,19 @@
 """The measures by which `evaluate` can choose a model. Lower is better for all."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 from calibrant.core.errors import InputError, check_choice
-
-Losses = TypeVar("Losses")
 
 
 @dataclass(frozen=True)
 class Metric:
-    """The mean of a `loss`, raised to a `power`. `guess` is the trivial answer that a model must beat."""
+    """The mean of a `loss`, raised to a `power`. `baseline` is the trivial answer that a model must beat."""
 
     words: str
     loss: str
-    guess: str
+    baseline: str
     power: float = 1.0
     is_share: bool = False
-
-    def from_loss(self, loss: Losses) -> Losses:
-        """Mean losses in the units of the measure."""
-        return loss if self.power == 1 else loss**self.power  # type: ignore[operator]
 
 
 _BASE_RATES = "always stating the base rates"

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pandas as pd
 
-from calibrant.auditing.result import Audit
-from calibrant.core.results import Reportable, plain
+from calibrant.auditing import AuditResult, ProbabilityAudit
+from calibrant.core.results import Reportable, plain_fields
 from calibrant.core.wording import counted
 from calibrant.evaluation.choice import Choice
 from calibrant.evaluation.comparison import Comparison
 from calibrant.evaluation.estimates import Estimate
 from calibrant.evaluation.leaks import Leak
 from calibrant.evaluation.measures import ClassificationErrors, Measure, RegressionErrors
-from calibrant.evaluation.recommendation.contest import Repaired
 from calibrant.evaluation.recommendation.insight import Insight
 from calibrant.evaluation.recommendation.metrics import Metric
+from calibrant.evaluation.recommendation.plan import Repaired
 from calibrant.evaluation.reliability import Reliability
 from calibrant.evaluation.thresholds import Thresholds
 from calibrant.models.families import FAMILIES
@@ -29,21 +29,21 @@ _KEYS = """headline recommendation target task inputs computed n n_dropped n_sea
     thresholds audit leaks comparison choice insight notes"""
 
 
-@dataclass(frozen=True)
-class Test:
+@dataclass(frozen=True, eq=False)
+class Tested:
     """What the winner, repair included, gave on the test rows. `audit` is None if no row got an interval."""
 
     errors: RegressionErrors | ClassificationErrors
     measure: Measure
-    audit: Audit | None
+    audit: AuditResult | ProbabilityAudit | None
     probabilities: Reliability | None = None
     repaired: Reliability | None = None
     thresholds: list[Thresholds] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evaluation(Reportable):
-    """The result of `evaluate_table`. The attributes of `test` are also its own.
+class Evaluation(Tested, Reportable):
+    """The result of `evaluate_table`. Its `errors`, `measure` and `audit` are of the test rows.
 
     `model` is the winner as it was tested or, after `refit=True`, fitted in the same way on all rows.
     """
@@ -54,10 +54,10 @@ class Evaluation(Reportable):
     target: str
     task: str
     inputs: list[str]
-    computed: list[str] = field(default_factory=list)
+    computed: list[str]
     """The columns that are no inputs because they were computed from the target."""
     n: int
-    n_dropped: int = 0
+    n_dropped: int
     n_search: int
     level: float
     metric: Metric
@@ -67,7 +67,6 @@ class Evaluation(Reportable):
     choice: Choice
     search_beats_baseline: bool
     comparison: Comparison | None
-    test: Test
     leaks: list[Leak]
     relevance: pd.DataFrame
     explain: Callable[[], Insight]
@@ -77,13 +76,7 @@ class Evaluation(Reportable):
     """The command that made it, if one did, without the options that name its output."""
     saved_as: str = ""
 
-    n_test = property(attrgetter("test.errors.n"))
-    errors = property(attrgetter("test.errors"))
-    measure = property(attrgetter("test.measure"))
-    audit = property(attrgetter("test.audit"))
-    probabilities = property(attrgetter("test.probabilities"))
-    repaired = property(attrgetter("test.repaired"))
-    thresholds = property(attrgetter("test.thresholds"))
+    n_test = property(attrgetter("errors.n"))
     measure_name = property(attrgetter("metric.words"))
     name = property(attrgetter("choice.name"), doc="The winner's name, as `audit --model` takes it.")
 
@@ -95,18 +88,17 @@ class Evaluation(Reportable):
     @property
     def threshold(self) -> float | None:
         """With two classes, the chance of the rarer above which the model decides for it."""
-        return self.test.thresholds[0].used if self.test.thresholds else None
+        return self.thresholds[0].used if self.thresholds else None
 
     @property
     def corrected(self) -> Estimate:
         """The measure in the search, corrected for the winner's having been picked."""
-        return self.choice.corrected.mapped(self.metric.from_loss)
+        return self.choice.corrected.mapped(lambda loss: loss**self.metric.power)
 
     @property
     def beats_baseline(self) -> bool:
         """Whether the test rows show a gain over the trivial guess, or agree with one in the search."""
-        measure = self.test.measure
-        return measure.beats_baseline or (self.search_beats_baseline and measure.gain.value > 0)
+        return self.measure.beats_baseline or (self.search_beats_baseline and self.measure.gain.value > 0)
 
     @property
     def winner(self) -> str:
@@ -120,7 +112,7 @@ class Evaluation(Reportable):
         """The winner at its own setting and each other model at its best, by development score."""
         table = self.choice.table.iloc[self.choice.trials.leaders(self.choice.winner)]
         table = table.sort_values("development", kind="stable", ignore_index=True)
-        losses = {name: self.metric.from_loss(table[name]) for name in ("training", "development")}
+        losses = {name: table[name] ** self.metric.power for name in ("training", "development")}
         table = table.assign(setting=list(map(_setting, table["model"], table["value"])), **losses)
         return table[["model", "setting", "training", "development", "chosen"]]
 
@@ -138,9 +130,9 @@ class Evaluation(Reportable):
     def __repr__(self) -> str:
         return f"{self.headline}\n{self.recommendation}"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Everything but the fitted model, as plain data."""
-        return {name: plain(getattr(self, name)) for name in _KEYS.split()}
+        return plain_fields(self, *_KEYS.split())
 
 
 def _setting(family: str, value: float | None) -> str:

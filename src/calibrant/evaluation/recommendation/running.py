@@ -1,31 +1,31 @@
 """Set test rows aside, choose among the models, and test the winner once, as it would be saved."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError, LimitError
-from calibrant.core.results import Progress
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing
 from calibrant.evaluation.choice import Choice
 from calibrant.evaluation.comparison import compare_with_winner
 from calibrant.evaluation.leaks import find_leaks
-from calibrant.evaluation.recommendation.contest import Contest, Repairer
-from calibrant.evaluation.recommendation.entries import Entry, Wanted, entries_of
+from calibrant.evaluation.recommendation.contest import Contest
+from calibrant.evaluation.recommendation.entries import Entry, entries_of
 from calibrant.evaluation.recommendation.insight import explain
-from calibrant.evaluation.recommendation.judging import beats_baseline, judge_classes, judge_numbers
-from calibrant.evaluation.recommendation.metrics import Metric
-from calibrant.evaluation.recommendation.result import Evaluation, Test
+from calibrant.evaluation.recommendation.judging import beats_baseline, judge
+from calibrant.evaluation.recommendation.plan import Plan
+from calibrant.evaluation.recommendation.result import Evaluation
 from calibrant.evaluation.recommendation.screening import WIDE, screened_inputs
-from calibrant.evaluation.recommendation.splits import Splitter
 from calibrant.evaluation.relevance import find_irrelevant
+from calibrant.evaluation.sampling import Splitter
 from calibrant.evaluation.search import Trials
 from calibrant.models.families import FAMILIES
 from calibrant.models.registry import DEFAULT, MODELS
+from calibrant.models.table_sample import TableSample
 from calibrant.tables import learn_encoding
 
 MAX_WIDTH = 5000
@@ -35,32 +35,17 @@ _LUCK = 4  # and this many rows' share more: about what tuning on the same rows 
 _SEARCH_CELLS = 2_000_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """The arguments of `evaluate_table`, which describes them."""
-
-    models: Wanted
-    metric: Metric
-    repairer: Repairer
-    cv: int | float
-    test_share: float
-    max_rows: int | None
-    refit: bool
-    progress: Progress
-
-
-def recommend(sample: Sample, target: str, plan: Plan) -> Evaluation:
-    """The whole evaluation of a sample whose inputs are a frame."""
-    repairer, metric = plan.repairer, plan.metric
-    classes, seed, level = repairer.labels is not None, repairer.seed, repairer.level
+def recommend(rows: TableSample, plan: Plan) -> Evaluation:
+    """The whole evaluation of a table's rows."""
+    sample, classes, seed, metric = rows.sample, plan.classes, plan.seed, plan.metric
     splitter, task = Splitter(classes, seed), "classes" if classes else "numbers"
     entries, unsuited = entries_of(plan.models, sample, classes, seed)
-    development, test = splitter.split(sample, plan.test_share)
+    development, test = (sample[part] for part in splitter.split(sample, plan.test_share))
     limit = _search_limit(development, entries)
     search = splitter.at_most(development, plan.max_rows or limit)
     # The repair will lift a tree's chances of zero, so they must not decide the search.
-    loss = replace(repairer.loss(metric), least_chance=0.5 / len(search))
-    contest = Contest(search, splitter.folds(search, plan.cv), loss, repairer)
+    loss = replace(plan.loss, least_chance=0.5 / len(search))
+    contest = Contest(search, splitter.varied_folds(search, plan.cv), loss, plan)
     entries, notes = _screened(entries, search, classes, seed)
     entries, skipped = _suited(entries, unsuited, contest)
     notes += skipped if plan.models else []
@@ -70,7 +55,7 @@ def recommend(sample: Sample, target: str, plan: Plan) -> Evaluation:
             "(--max-rows changes that). The winner was then fitted on all of them."
         )
 
-    trials = contest.run(entries, plan.progress)
+    trials = contest.run(entries)
     winner = trials.simplest((1 + _SIMPLICITY + _LUCK / len(trials.rows)) ** (1 / metric.power) - 1)
     candidate, setting = trials.settings[winner]
     entry = next(entry for entry in entries if entry.name == candidate.name)
@@ -80,40 +65,41 @@ def recommend(sample: Sample, target: str, plan: Plan) -> Evaluation:
     if entry.name in contest.fitted and len(search) == len(development):
         model = contest.fitted[entry.name]
     else:
-        model = repairer.fit(estimator, development)
-    judge: Callable[..., Test] = judge_classes if classes else judge_numbers
-    tested = judge(model, development, test, target, metric, repairer)
+        model = plan.fit(estimator, development)
+    tested = judge(model, development, test, rows.target, plan)
     if plan.refit:
         plan.progress("Fitting the winner on all rows")
-        model = repairer.fit(estimator, entry.rows(sample))
-    model.predictor_ = replace(model.predictor_, outcome=target)
+        model = plan.fit(estimator, entry.rows(sample))
+    model.predictor_ = replace(model.predictor_, outcome=rows.target)
 
     plan.progress("Looking at the features")
-    choice = Choice.of(trials, winner, repairer.around(estimator), metric.loss, trials.corrected(level, seed))
+    choice = Choice(trials, winner, plan.repair(estimator), metric.loss, trials.corrected(plan.level, seed))
     studied = splitter.at_most(search, min(BUDGET.studied, max(limit // 2, BUDGET.compared_slowly // 2)))
     relevance = find_irrelevant(
-        studied.X, studied.y, task=task, n_jobs=repairer.n_jobs, **splitter.ordering(studied)
+        studied.X, studied.y, task=task, n_jobs=plan.n_jobs, **splitter.ordering(studied)
     )
     textbook, value = _best_textbook(trials, winner, entries)
     swept, encoded = contest.candidate(textbook), contest.encoded(textbook)
     return Evaluation(
-        target=target,
+        **vars(tested),
+        target=rows.target,
         task=task,
         inputs=list(sample.X.columns),
+        computed=[name for name, reason in rows.left_out.items() if "the outcome" in reason],
         n=len(sample),
+        n_dropped=rows.n_dropped,
         n_search=len(search),
-        level=level,
+        level=plan.level,
         metric=metric,
-        costs=repairer.costs,
+        costs=plan.costs,
         words={entry.name: entry.words for entry in entries},
         choice=choice,
         search_beats_baseline=beats_baseline(choice, contest.loss),
         comparison=compare_with_winner(trials, winner, metric.power),
-        test=tested,
         leaks=find_leaks(studied.X, studied.y, task=task, groups=studied.groups, random_state=seed),
         relevance=relevance,
         explain=partial(explain, encoded, textbook.rows(studied), swept, value, splitter, relevance),
-        notes=notes,
+        notes=[*rows.notes, *notes],
         model=model,
     )
 

@@ -1,9 +1,9 @@
 """Many values of one parameter from one fit, wherever that gives the answers of refitting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,128 +14,115 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from calibrant.core.errors import InputError, suggestion
+from calibrant.core.arrays import Floats, Positions
 from calibrant.core.folds import fit_rows
-from calibrant.core.rows import take
+from calibrant.core.rows import Inputs, take
 from calibrant.core.sample import Sample
-from calibrant.evaluation.reuse.base import Sweep, are_counts, from_models, from_proba, with_value
+from calibrant.evaluation.reuse.base import Candidate, Sweep, are_counts, from_models, from_values
 from calibrant.evaluation.reuse.linear import polynomial_degrees, ridge_penalties
 from calibrant.evaluation.reuse.neighbours import neighbour_counts
 from calibrant.evaluation.reuse.trees import boosting_rounds, forest_sizes, leaf_counts, member_counts
+from calibrant.forecasts.labels import Labels
 from calibrant.models.textbook import Textbook
 
-__all__ = ["Sweep", "check_sweep", "fit_sweep", "from_models", "shortcut_for", "with_value"]
+__all__ = ["Candidate", "Sweep", "are_counts", "fit_sweep", "from_models", "shortcut_for"]
 
-Shortcut = Callable[[Any, Any], Sweep | None]
+Shortcut = Callable[[Inputs, Labels], Sweep | None]
 """Takes training inputs and targets. Gives None if these data rule the shortcut out."""
 
-# Exact types only: a subclass may fit or predict in another way.
-_BY_COUNT: dict[tuple[type, str], Any] = {
-    (getattr(module, family + kind), name): shortcut
-    for module, family, name, shortcut in [
+# How the largest model is cut down. Exact types only: a subclass may fit or predict in another way.
+_CUTS = {
+    (getattr(module, family + kind), name): cut
+    for module, family, name, cut in [
         (ensemble, "RandomForest", "n_estimators", forest_sizes),
         (ensemble, "ExtraTrees", "n_estimators", forest_sizes),
         (ensemble, "GradientBoosting", "n_estimators", boosting_rounds),
         (ensemble, "HistGradientBoosting", "max_iter", boosting_rounds),
         (ensemble, "Bagging", "n_estimators", member_counts),
         (ensemble, "AdaBoost", "n_estimators", member_counts),
-        (neighbors, "KNeighbors", "n_neighbors", neighbour_counts),
         (tree, "DecisionTree", "max_leaf_nodes", leaf_counts),
     ]
     for kind in ("Regressor", "Classifier")
 }
+_NEIGHBOURS = (neighbors.KNeighborsRegressor, neighbors.KNeighborsClassifier)
 
 
-def check_sweep(estimator: Any, name: str | None, values: Any) -> list[Any]:
-    """The values as a list, after checking that the model has such a parameter."""
-    if name is None:
-        if values is not None and list(values) != [None]:
-            raise InputError("param_range needs param_name, the parameter that takes these values.")
-        return [None]
-    if name not in (known := estimator.get_params()):
-        raise InputError(f"{type(estimator).__name__} has no parameter {name!r}. {suggestion(name, known)}")
-    if values is None or not (values := list(values)):
-        raise InputError(f"Give at least one value of {name!r} to try.")
-    return values
-
-
-def shortcut_for(estimator: Any, name: str | None, values: list[Any], exact: bool = True) -> Shortcut | None:
+def shortcut_for(candidate: Candidate, exact: bool = True) -> Shortcut | None:
     """The way to get every value from one fit, if there is one."""
-    if name is None:
-        return None
-    if type(estimator) is Pipeline:
-        return _through_pipeline(estimator, name, values, exact)
-    if type(estimator) is TransformedTargetRegressor and type(estimator.transformer) is StandardScaler:
-        owner, _, inner = name.partition("__")
-        scaled = shortcut_for(estimator.regressor, inner, values, exact) if owner == "regressor" else None
-        return scaled and partial(_on_scaled_target, estimator.transformer, scaled)
-    if type(estimator) is Ridge and name == "alpha":
+    model, name, values = candidate.estimator, candidate.param_name or "", candidate.param_range
+    owner, _, inner = name.partition("__")
+    if type(model) is Pipeline and inner:
+        return _through_pipeline(candidate, owner, inner, exact)
+    if type(model) is TransformedTargetRegressor and type(model.transformer) is StandardScaler:
+        if owner != "regressor" or not inner:
+            return None
+        scaled = shortcut_for(replace(candidate, estimator=model.regressor, param_name=inner), exact)
+        return scaled and partial(_on_scaled_target, model.transformer, scaled)
+    if type(model) is Ridge and name == "alpha":
         valid = all(isinstance(value, Real) and 0 <= float(value) < np.inf for value in values)
-        return partial(ridge_penalties, estimator, name, values) if valid else None
-    shortcut = _BY_COUNT.get((type(estimator), name))
-    if shortcut is None or not are_counts(values, 2 if shortcut is leaf_counts else 1):
+        return partial(ridge_penalties, candidate) if valid else None
+    if not are_counts(values):
         return None
-    if shortcut is leaf_counts and (estimator.ccp_alpha or estimator.monotonic_cst is not None):
+    counts = [int(value) for value in values]
+    if type(model) in _NEIGHBOURS and name == "n_neighbors":
+        return partial(neighbour_counts, replace(candidate, param_range=counts), exact=exact)
+    if (cut := _CUTS.get((type(model), name))) is None:
         return None
-    options = {"exact": exact} if shortcut is neighbour_counts else {}
-    return partial(shortcut, estimator, name, [int(value) for value in values], **options)
+    if cut is leaf_counts and (min(counts) < 2 or model.ccp_alpha or model.monotonic_cst is not None):
+        return None
+    return lambda X, y: cut(candidate.at(max(counts)).fit(X, y), counts)
 
 
 def fit_sweep(
-    estimator: Any, name: str | None, values: list[Any], X: Any, y: Any, rows: ArrayLike, **per_row: Any
+    candidate: Candidate, X: Inputs, y: Labels, rows: Positions, **per_row: ArrayLike | None
 ) -> Sweep:
     """Fit on some rows for every value: once if the model allows it, else once per value.
 
     Equally distant neighbours may be taken in another order than a refit would take them.
     """
-    weight = per_row.get("sample_weight")
-    if isinstance(estimator, Textbook) and name == "setting":
-        fits = estimator.fit_values(Sample.of(X, y, sample_weight=weight)[np.asarray(rows)], values)
-        classes = fits.learner.classes
-        return Sweep(lambda X, _: fits.answers(X)) if classes is None else from_proba(fits.answers, classes)
-    plain = np.ndim(y) == 1 and weight is None
-    shortcut = shortcut_for(estimator, name, values, exact=False) if plain else None
-    if shortcut and (sweep := shortcut(take(X, rows), take(y, rows))):
+    model, values, weight = candidate.estimator, candidate.param_range, per_row.get("sample_weight")
+    if isinstance(model, Textbook) and candidate.param_name == "setting":
+        fits = model.fit_values(Sample.of(X, y, sample_weight=weight)[rows], values)
+        return from_values(fits.answers, fits.learner.classes)
+    shortcut = shortcut_for(candidate, exact=False) if y.ndim == 1 and weight is None else None
+    if shortcut and (sweep := shortcut(take(X, rows), y[rows])):
         return sweep
-    models = [fit_rows(with_value(estimator, name, value), X, y, rows, **per_row) for value in values]
-    return from_models(models, reused=False)
+    return from_models([fit_rows(candidate.at(value), X, y, rows, **per_row) for value in values])
 
 
-def _through_pipeline(pipeline: Pipeline, name: str, values: list[Any], exact: bool) -> Shortcut | None:
+def _through_pipeline(candidate: Candidate, step: str, inner: str, exact: bool) -> Shortcut | None:
     """Fit the steps before the swept one once, and take the shortcut on what they put out."""
-    step, _, inner = name.partition("__")
-    names = [label for label, _ in pipeline.steps]
-    if step not in names or not inner:
-        return None
-    position = names.index(step)
-    shortcut: Shortcut | None = None
-    if position == len(names) - 1:
-        shortcut = shortcut_for(pipeline[-1], inner, values, exact)
-    elif type(pipeline[position]) is PolynomialFeatures and inner == "degree" and are_counts(values):
-        shortcut = partial(polynomial_degrees, pipeline[position:], name, values)
+    pipeline, shortcut = candidate.estimator, None
+    position = list(pipeline.named_steps).index(step)
+    if position == len(pipeline) - 1:
+        shortcut = shortcut_for(replace(candidate, estimator=pipeline[-1], param_name=inner), exact)
+    elif (
+        type(pipeline[step]) is PolynomialFeatures and inner == "degree" and are_counts(candidate.param_range)
+    ):
+        shortcut = partial(polynomial_degrees, replace(candidate, estimator=pipeline[position:]))
     if shortcut is None or position == 0:
         return shortcut
-    return partial(_after_steps, pipeline.steps[:position], shortcut)
+    return partial(_after_steps, Pipeline(pipeline.steps[:position]), shortcut)
 
 
-def _on_scaled_target(scaler: Any, shortcut: Shortcut, X: Any, y: Any) -> Sweep | None:
+def _on_scaled_target(scaler: StandardScaler, shortcut: Shortcut, X: Inputs, y: Floats) -> Sweep | None:
     scaler = clone(scaler).set_output(transform="default")
     if (sweep := shortcut(X, scaler.fit_transform(np.array(y)[:, None])[:, 0])) is None:
         return None
 
-    def answer(rows: Any, method: str) -> Any:
+    def answer(rows: Inputs, method: str) -> Floats:
         scaled = sweep.answer(rows, method)
         return scaler.inverse_transform(scaled.reshape(-1, 1)).reshape(scaled.shape)
 
     return Sweep(answer)
 
 
-def _after_steps(steps: Sequence[Any], shortcut: Shortcut, X: Any, y: Any) -> Sweep | None:
-    head = clone(Pipeline(list(steps)))
+def _after_steps(head: Pipeline, shortcut: Shortcut, X: Inputs, y: Labels) -> Sweep | None:
+    head = clone(head)
     if (sweep := shortcut(head.fit_transform(X, y), y)) is None:
         return None
 
-    def answer(rows: Any, method: str) -> Any:
+    def answer(rows: Inputs, method: str) -> Labels | Floats:
         # Step by step, because a pipeline that ends in a stateless step takes itself for unfitted.
         for _, step in head.steps:
             rows = rows if step in (None, "passthrough") else step.transform(rows)

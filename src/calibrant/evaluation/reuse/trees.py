@@ -1,92 +1,73 @@
 """Trees and ensembles grow one piece at a time, so the largest one contains all smaller ones."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any
+from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.tree import BaseDecisionTree
 
-from calibrant.evaluation.reuse.base import Sweep, from_models, from_proba, with_value
+from calibrant.core.arrays import Floats, Positions
+from calibrant.core.rows import Inputs
+from calibrant.evaluation.reuse.base import Sweep, from_models, from_values
 from calibrant.learners.internals import inputs_for_trees
 
 
-def forest_sizes(estimator: Any, name: str, sizes: Sequence[int], X: Any, y: Any) -> Sweep:
+def forest_sizes(forest: BaseEstimator, sizes: Sequence[int]) -> Sweep:
     """Running means over the trees of the largest forest."""
-    forest = with_value(estimator, name, max(sizes)).fit(X, y)
     method = "predict_proba" if is_classifier(forest) else "predict"
 
-    def running_sums(rows: Any) -> Iterator[NDArray[np.float64]]:
-        rows = inputs_for_trees(forest, rows)  # once, not once per tree
-        total = 0.0
-        for tree in forest.estimators_:
-            total = total + getattr(tree, method)(rows, check_input=False)
-            yield np.asarray(total)
+    def means(X: Inputs) -> Floats:
+        X = inputs_for_trees(forest, X)  # once, not once per tree
+        sums = accumulate(getattr(tree, method)(X, check_input=False) for tree in forest.estimators_)
+        return np.stack([total / size for total, size in zip(_at_stages(sums, sizes), sizes, strict=True)])
 
-    def means(rows: Any) -> NDArray[np.float64]:
-        sums = _at_stages(running_sums(rows), sizes)
-        return np.stack([total / size for total, size in zip(sums, sizes, strict=True)])
-
-    return _tree_sweep(forest, means)
+    return from_values(means, getattr(forest, "classes_", None))
 
 
-def boosting_rounds(estimator: Any, name: str, rounds: Sequence[int], X: Any, y: Any) -> Sweep:
+def boosting_rounds(booster: BaseEstimator, rounds: Sequence[int]) -> Sweep:
     """The stages of the longest run. Early stopping ends every longer run at the same round."""
-    booster = with_value(estimator, name, max(rounds)).fit(X, y)
     return Sweep(
-        lambda rows, method: np.stack(_at_stages(getattr(booster, f"staged_{method}")(rows), rounds)),
+        lambda X, method: np.stack(_at_stages(getattr(booster, f"staged_{method}")(X), rounds)),
         getattr(booster, "classes_", None),
     )
 
 
-def member_counts(estimator: Any, name: str, counts: Sequence[int], X: Any, y: Any) -> Sweep:
+def member_counts(whole: BaseEstimator, counts: Sequence[int]) -> Sweep:
     """Bagging and AdaBoost, cut down to their first members."""
-    whole = with_value(estimator, name, max(counts)).fit(X, y)
+    per_member = vars(whole).keys() & {"estimators_", "estimators_features_", "estimator_weights_"}
 
-    def first(count: int) -> Any:
+    def first(count: int) -> BaseEstimator:
         model = copy(whole)
-        model.n_estimators = count
-        for part in ("estimators_", "estimators_features_", "estimator_weights_"):
-            if hasattr(whole, part):
-                setattr(model, part, getattr(whole, part)[:count])
+        vars(model).update({name: getattr(whole, name)[:count] for name in per_member}, n_estimators=count)
         return model
 
-    return from_models([first(count) for count in counts], reused=True)
+    return from_models([first(count) for count in counts])
 
 
-def leaf_counts(estimator: Any, name: str, counts: Sequence[int], X: Any, y: Any) -> Sweep:
+def leaf_counts(model: BaseDecisionTree, counts: Sequence[int]) -> Sweep:
     """A tree grown best split first: the tree of k leaves is its first 2k − 1 nodes."""
-    model = with_value(estimator, name, max(counts)).fit(X, y)
-    stops = np.stack([ancestors_within(model.tree_, count) for count in counts])
+    stops = np.stack([ancestors_within(model, count) for count in counts])
     value = model.tree_.value[:, 0, :] if is_classifier(model) else model.tree_.value[:, 0, 0]
-    return _tree_sweep(model, lambda rows: value[stops[:, model.apply(rows)]])
+    return from_values(lambda X: value[stops[:, model.apply(X)]], getattr(model, "classes_", None))
 
 
-def parents(tree: Any) -> NDArray[np.intp]:
-    """The parent of each node; the root is its own."""
-    parent = np.zeros(tree.node_count, dtype=np.intp)
+def ancestors_within(model: BaseDecisionTree, leaves: int) -> Positions:
+    """For each node of a best-first tree, where its rows stop when the tree has only `leaves` leaves."""
+    tree = model.tree_
+    parent, stop = np.zeros(tree.node_count, dtype=np.intp), np.arange(tree.node_count)
     splits = np.flatnonzero(tree.children_left >= 0)
     parent[tree.children_left[splits]] = parent[tree.children_right[splits]] = splits
-    return parent
-
-
-def ancestors_within(tree: Any, leaves: int) -> NDArray[np.intp]:
-    """For each node of a best-first tree, where its rows stop when the tree has only `leaves` leaves."""
-    parent, stop = parents(tree), np.arange(tree.node_count)
     while (late := stop >= 2 * leaves - 1).any():
         stop[late] = parent[stop[late]]
     return stop
 
 
-def _tree_sweep(model: Any, values: Callable[[Any], NDArray[np.float64]]) -> Sweep:
-    return from_proba(values, model.classes_) if is_classifier(model) else Sweep(lambda X, _: values(X))
-
-
-def _at_stages(stages: Iterable[NDArray[Any]], wanted: Sequence[int]) -> list[NDArray[Any]]:
+def _at_stages(stages: Iterable[Floats], wanted: Sequence[int]) -> list[Floats]:
     """The output after each wanted number of stages; the last output if there are fewer."""
-    kept: dict[int, Any] = dict.fromkeys(wanted)
+    kept, counts = {}, set(wanted)
     for count, output in enumerate(stages, start=1):
-        if count in kept:
+        if count in counts:
             kept[count] = output.copy()
-    return [output if kept[count] is None else kept[count] for count in wanted]
+    return [kept.get(count, output) for count in wanted]

@@ -115,8 +115,8 @@ def _features(result: Evaluation) -> Iterator[Block]:
 def _audit(result: Evaluation) -> Iterator[Block]:
     if isinstance(result.audit, AuditResult):
         yield from at_a_glance(result.audit)
-    elif result.audit is not None:
-        repaired = {} if result.probabilities is result.repaired else {"repaired": result.audit}
+    elif result.probabilities and result.repaired:
+        repaired = {} if result.probabilities is result.repaired else {"repaired": result.repaired.audit}
         figure = plot_reliability({"model's own": result.probabilities.audit} | repaired)
         yield Charts([Chart(figure, "Probabilities that hold follow the diagonal, within the grey band.")])
 

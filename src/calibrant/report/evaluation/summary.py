@@ -49,7 +49,7 @@ def _headline(result: Evaluation) -> str:
 
 
 def _expectation(result: Evaluation) -> str:
-    measure, metric, sample = result.test.measure, result.metric, result.choice.trials.sample
+    measure, metric, sample = result.measure, result.metric, result.choice.trials.sample
     rows = f"{result.n_test:,} later rows" if sample.time is not None else row_count(result.n_test)
     rows += " of other groups" * (sample.groups is not None and not sample.copies)
     sentences = (
@@ -59,7 +59,7 @@ def _expectation(result: Evaluation) -> str:
         f"On {rows} that had no part in choosing it, its {metric.words} is "
         f"{shown(measure.model.value, metric.is_share)} ({nominal(result.level)} confidence: "
         f"{span(measure.model, metric.is_share)}), against {shown(measure.baseline.value, metric.is_share)} "
-        f"for {metric.guess}."
+        f"for {metric.baseline}."
     )
     if result.beats_baseline and not measure.beats_baseline:
         sentences.append("Those rows alone are too few to show a gain; the other rows show it too.")
@@ -110,7 +110,7 @@ def _next_step(result: Evaluation) -> tuple[str, str]:
 
 
 def _facts(result: Evaluation) -> list[Fact]:
-    measure, share = result.test.measure, result.metric.is_share
+    measure, share = result.measure, result.metric.is_share
     estimates = {
         f"Test {result.measure_name}": measure.model,
         "Trivial guess": measure.baseline,

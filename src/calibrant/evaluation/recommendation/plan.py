@@ -1,0 +1,61 @@
+"""What one evaluation is asked to do, and how it repairs the models that it fits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from sklearn.base import BaseEstimator
+
+from calibrant.core.results import Progress
+from calibrant.core.sample import Sample
+from calibrant.evaluation.decisions import DecisionClassifier
+from calibrant.evaluation.losses import Loss
+from calibrant.evaluation.recommendation.entries import Wanted
+from calibrant.evaluation.recommendation.metrics import Metric
+from calibrant.forecasts.labels import Labels
+from calibrant.repair import CalibratedClassifier, CalibratedRegressor
+from calibrant.repair.classes.costs import CostMatrix
+
+Repaired = CalibratedRegressor | CalibratedClassifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The arguments of `evaluate_table`, which describes them. `labels` is None for numbers."""
+
+    labels: Labels | None
+    costs: CostMatrix | None
+    models: Wanted
+    metric: Metric
+    cv: int | float
+    test_share: float
+    max_rows: int | None
+    level: float
+    refit: bool
+    seed: int
+    n_jobs: int | None
+    progress: Progress
+
+    @property
+    def classes(self) -> bool:
+        """Whether the target is a class."""
+        return self.labels is not None
+
+    @property
+    def loss(self) -> Loss:
+        """The loss of each row under the metric."""
+        costs = self.costs if self.metric.loss == "cost" else None
+        return Loss(self.metric.loss, None if self.labels is None else CostMatrix.of(costs, self.labels))
+
+    def repair(self, estimator: BaseEstimator | None) -> Repaired:
+        """The unfitted model, with the intervals or probabilities that it would be saved with."""
+        make: Callable[..., Repaired] = CalibratedClassifier if self.classes else CalibratedRegressor
+        if self.costs is not None:
+            make = partial(DecisionClassifier, costs=self.costs)
+        return make(estimator, level=self.level, random_state=self.seed, n_jobs=self.n_jobs)
+
+    def fit(self, estimator: BaseEstimator | None, sample: Sample) -> Repaired:
+        """The model and its repair, on these rows."""
+        model = self.repair(estimator)
+        model.fit_sample(sample, *([] if self.labels is None else [self.labels]))
+        return model
