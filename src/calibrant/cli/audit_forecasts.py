@@ -71,13 +71,10 @@ class ForecastOptions:
         from calibrant.workflows.forecasts import audit_forecasts
 
         if foreign := _foreign(options):
-            option = (
-                "--lowest or --highest" if foreign[0] == "limits" else f"--{foreign[0].replace('_', '-')}"
-            )
-            raise InputError(f"{option} does not apply to a table of forecasts. Leave it out.")
-        truth = self.truth and ReadOptions(decimal=reading.decimal, dayfirst=reading.dayfirst).read(
-            self.truth
-        )
+            option = "lowest or --highest" if foreign[0] == "limits" else foreign[0].replace("_", "-")
+            raise InputError(f"--{option} does not apply to a table of forecasts. Leave it out.")
+        spelling = ReadOptions(decimal=reading.decimal, dayfirst=reading.dayfirst)
+        truth = self.truth and spelling.read(self.truth)
         arguments: dict[str, Any] = vars(self) | {name: options[name] for name in _SHARED} | {"truth": truth}
         result = audit_forecasts(frame, target, **arguments, progress=progress)
         if options["keep_model"] and result.model is None:

@@ -1,7 +1,7 @@
 """Numbers and lists as a person would write them."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 _TIME_UNITS = (("year", 365.25), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86_400))
 
@@ -81,6 +81,11 @@ def listing(names: Sequence[str], most: int = 5, joint: str = "and") -> str:
     """Such as "a, b and c", cut short after `most` names."""
     names = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
     return f" {joint} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def quoted_listing(values: Iterable[object], most: int = 5) -> str:
+    """Such as "'a', 'b' and 'c'"."""
+    return listing([quoted(value) for value in values], most)
 
 
 def fraction(value: float) -> str:

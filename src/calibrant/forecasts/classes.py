@@ -8,7 +8,7 @@ import numpy as np
 from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
-from calibrant.core.wording import listing, quoted
+from calibrant.core.wording import quoted_listing
 from calibrant.forecasts.base import Forecast
 from calibrant.forecasts.checks import TOLERANCE, Checks
 from calibrant.forecasts.labels import Labels, class_positions, distinct_labels, with_rest
@@ -53,16 +53,16 @@ class Probabilities(Forecast):
     def with_outcomes(self, y: Labels) -> "Probabilities":
         """With a column of zeros for each outcome that has none."""
         labels = distinct_labels(y)
-        if (self.truth(labels) < 0).all():
-            raise InputError(
-                f"The outcomes are {listing([quoted(label) for label in labels])}, but the probabilities are "
-                f"for {listing([quoted(label) for label in self.classes])}. Spell them alike."
-            )
         strangers = labels[self.truth(labels) < 0]
+        if len(strangers) == len(labels):
+            raise InputError(
+                f"The outcomes are {quoted_listing(labels)}, but the probabilities are for "
+                f"{quoted_listing(self.classes)}. Spell them alike."
+            )
+        if not len(strangers):
+            return self
         kind = None if strangers.dtype == self.classes.dtype else object
-        return (
-            self.arranged(np.concatenate([self.classes, strangers], dtype=kind)) if len(strangers) else self
-        )
+        return self.arranged(np.concatenate([self.classes, strangers], dtype=kind))
 
     def against_rest(self, column: int) -> "Probabilities":
         """One class, and all the others as one."""

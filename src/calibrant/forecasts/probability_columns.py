@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs
-from calibrant.core.wording import amount, counted, listing, quoted, row_count
+from calibrant.core.wording import amount, counted, listing, quoted, quoted_listing, row_count
 from calibrant.forecasts.classes import Probabilities
 from calibrant.forecasts.labels import (
     Labels,
@@ -115,7 +115,7 @@ class ProbabilityColumns:
         return int(np.count_nonzero(np.isnan(self._proba(values)[:, 0]) & ~np.isnan(values).any(axis=1)))
 
     def _refuse_other_numbers(self, values: Floats) -> None:
-        names, complete = listing([quoted(name) for name in self.columns]), values[~np.isnan(values).any(1)]
+        names, complete = quoted_listing(self.columns), values[~np.isnan(values).any(1)]
         if not len(complete):
             raise InputError(f"No row has a number in {names}. Give the columns that hold probabilities.")
         if (strays := self._strays(complete)) <= _MOST_STRAYS * len(complete):
@@ -145,16 +145,15 @@ def read_forecasters(
         labels, names = distinct_labels(spelt_alike(y)), list(frame.columns)
         totals = _values(frame, names).sum(axis=1)
         whole = np.isclose(totals, 1, atol=0.02) | np.isclose(totals, 100, atol=2)
-        by_class = whole.mean() > 0.5 or set(class_positions(labels, names).tolist()) == set(
-            range(len(labels))
-        )
-        if by_class or _is_numbered(table) or classes is not None or (len(labels) > 2 and event is None):
+        named = set(class_positions(labels, names).tolist()) == set(range(len(labels)))
+        by_class = whole.mean() > 0.5 or named or _is_numbered(table) or classes is not None
+        if by_class or (len(labels) > 2 and event is None):
             raise
     stating = [name for name in names if frame[name].notna().any()] or names
     return {name: ProbabilityColumns.of(frame[[name]], y, event=event) for name in stating}
 
 
-def class_names(columns: Sequence[str]) -> list[str]:
+def _class_names(columns: Sequence[str]) -> list[str]:
     """Column names without the words that they share: "p_cat" and "p_dog" give "cat" and "dog"."""
     if all(NAMES_A_PROBABILITY.match(name) for name in columns):
         return [NAMES_A_PROBABILITY.sub("", name, count=1).removesuffix(")") for name in columns]
@@ -166,13 +165,6 @@ def _shared_start(names: Sequence[str]) -> int:
     """The length of the whole words with which all the names begin."""
     ends = (mark.end() for mark in re.finditer(r"[\W_]", names[0]))
     return max((end for end in ends if all(name.startswith(names[0][:end]) for name in names)), default=0)
-
-
-def named_classes(columns: Sequence[str], labels: Labels) -> tuple[list[str], Positions]:
-    """The class that each column is named after, and its position among the labels, or −1."""
-    spellings = [list(columns), class_names(columns), [re.sub(r"^\D+", "", name) for name in columns]]
-    readings = [(names, class_positions(labels, names)) for names in spellings]
-    return max(readings, key=lambda reading: len(set(reading[1].tolist()) - {-1}))
 
 
 def _values(frame: pd.DataFrame, columns: list[str]) -> Floats:
@@ -204,16 +196,16 @@ def _one_column(name: str, labels: Labels, event: object) -> tuple[Labels, int, 
         place = class_position(labels, event)
     else:
         # Only a name that says "probability of" is taken at its word: "model_0" names no class.
-        meant = (
-            class_names([name])[0] if NAMES_A_PROBABILITY.match(name) else None if name.isdigit() else name
-        )
+        meant = None if name.isdigit() else name
+        if NAMES_A_PROBABILITY.match(name):
+            meant = _class_names([name])[0]
         place = int(class_positions(labels, [meant])[0])
         if place < 0 and len(labels) <= 2:
             place = int(class_positions(labels, [1])[0])
         if place < 0:
             raise InputError(
                 "One column of probabilities must be about one class, and the outcomes are "
-                f"{listing([quoted(label) for label in labels])}. Name it with event= (--event), or give a "
+                f"{quoted_listing(labels)}. Name it with event= (--event), or give a "
                 "column for each class."
             )
     if len(labels) == 2:
@@ -225,7 +217,7 @@ def _in_order(columns: list[str], classes: Labels) -> tuple[Labels, Positions]:
     if len(columns) != len(classes):
         raise InputError(
             f"There are {counted(len(columns), 'column')} of probabilities for the classes "
-            f"{listing([quoted(label) for label in classes])}. Name the columns after their classes, "
+            f"{quoted_listing(classes)}. Name the columns after their classes, "
             "or pass classes=model.classes_."
         )
     return classes, np.arange(len(classes))
@@ -241,12 +233,14 @@ def columns_by_class(table: Inputs, labels: Labels, classes: ArrayLike | None) -
         if counts_columns and len(labels) < len(columns):
             labels = np.arange(len(columns)).astype(labels.dtype)
         return _in_order(columns, labels)
-    names, places = named_classes(columns, labels)
+    spellings = [columns, _class_names(columns), [re.sub(r"^\D+", "", name) for name in columns]]
+    names = max(spellings, key=lambda names: len(set(class_positions(labels, names).tolist()) - {-1}))
+    places = class_positions(labels, names)
     found = places[places >= 0]
     if len(set(found.tolist())) < max(len(found), len(labels) - 1, min(len(labels), 2)):
         raise InputError(
-            f"The columns {listing([quoted(name) for name in columns])} must be named after the classes "
-            f"{listing([quoted(label) for label in labels])}. Rename them, or give their order with classes=."
+            f"The columns {quoted_listing(columns)} must be named after the classes "
+            f"{quoted_listing(labels)}. Rename them, or give their order with classes=."
         )
     unseen = [name for name, place in zip(names, places, strict=True) if place < 0]
     if unseen and len(found) < len(labels):

@@ -1,12 +1,12 @@
 """A smooth correction of scores: ridge logistic regression on each input, its rank and its categories."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize
 
 from calibrant.core.arrays import Floats, Mask, Positions
+from calibrant.repair.classes.holding_out import Folds
 from calibrant.repair.classes.link import indicators, losses_and_residuals
 
 _KNOTS = np.linspace(0, 1, 17)
@@ -55,10 +55,8 @@ class Terms:
     def __call__(self, values: Floats) -> Floats:
         """(terms, n) The last is a constant, and a gap counts as a typical value."""
         terms = np.ones((len(self.numbers) + len(self.categories) + 1, len(values)))
-        for term, (column, knots, heights) in enumerate(
-            zip(self.numbers, self.knots, self.heights, strict=True)
-        ):
-            terms[term] = np.interp(values[:, column], knots, heights)
+        for term, column in enumerate(self.numbers):
+            terms[term] = np.interp(values[:, column], self.knots[term], self.heights[term])
         terms[len(self.numbers) : -1] = 2.0 * (values.T[self.categories] == self.codes[:, None])
         terms[np.isnan(terms)] = 0.0
         return terms
@@ -77,11 +75,7 @@ def _by_rank(x: Floats) -> tuple[Floats, Floats]:
 
 
 def fit_ridge(
-    terms: Floats,
-    truth: Positions,
-    start: Floats,
-    weight: Floats,
-    folds: Sequence[tuple[Positions, Positions]],
+    terms: Floats, truth: Positions, start: Floats, weight: Floats, folds: Folds
 ) -> tuple[Floats, Floats]:
     """Coefficients (outputs, terms) that improve on `start`, and what they add to each held-out row.
 

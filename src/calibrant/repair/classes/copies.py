@@ -1,7 +1,6 @@
 """Probabilities from copies of a classifier, and noticing when a fitted one has seen the rows given."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from calibrant.forecasts import Probabilities, forecast_of
 from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.classes import chance_of_outcome
 from calibrant.forecasts.labels import Labels, class_positions
-from calibrant.models.heldout import fit_copy
+from calibrant.models.heldout import Splitting, fit_copy
 from calibrant.repair.classes.holding_out import FOLDS, can_be_checked, class_folds
 from calibrant.repair.own_rows import FLATTERED, MEMORISES, remembers
 
@@ -31,9 +30,7 @@ def probabilities_of(model: Model, X: Inputs) -> Probabilities:
     return forecast
 
 
-def from_copies(
-    model: Model, sample: Sample, classes: Labels, seed: int, n_jobs: int | None, cv: Any = FOLDS
-) -> Probabilities:
+def from_copies(model: Model, sample: Sample, classes: Labels, splitting: Splitting) -> Probabilities:
     """Each row's probabilities by a copy fitted on other rows; NaN for a row that is never held out."""
     truth = class_positions(classes, sample.y)
     proba = np.full((len(sample), len(classes)), np.nan)
@@ -43,11 +40,11 @@ def from_copies(
         if len(seen := np.unique(truth[train])) == 1:  # most classifiers refuse to fit one class
             proba[test] = np.arange(len(classes)) == seen[0]
             return
-        proba[test] = (
-            probabilities_of(fit_copy(model, sample[train]), take(sample.X, test)).arranged(classes).proba
-        )
+        stated = probabilities_of(fit_copy(model, sample[train]), take(sample.X, test))
+        proba[test] = stated.arranged(classes).proba
 
-    parallel_map(fill, class_folds(sample, truth, seed, even=True, cv=cv), safe_jobs(model, n_jobs))
+    folds = class_folds(sample, truth, splitting.seed, even=True, cv=splitting.cv)
+    parallel_map(fill, folds, safe_jobs(model, splitting.n_jobs))
     return Probabilities(proba, classes)
 
 
@@ -77,7 +74,8 @@ def copies_if_seen(
             memorises = 1 - quick[few].mean() < MEMORISES * weak_error
             if not memorises or 1 - own[many].mean() >= FLATTERED**2 * weak_error:
                 return None
-            inside, copies = by_copy_of(slice(None)), from_copies(model, sample, stated.classes, seed, n_jobs)
+            inside = by_copy_of(slice(None))
+            copies = from_copies(model, sample, stated.classes, Splitting(FOLDS, seed, n_jobs))
     except (ValueError, TypeError):  # a model that cannot be fitted on these rows was not
         return None
     if np.allclose(own, inside):

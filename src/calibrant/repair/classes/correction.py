@@ -1,6 +1,5 @@
 """A correction of scores that depends on the inputs: small boosted trees, mixed with an additive model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,6 +11,7 @@ from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
 from calibrant.models.tree_encoding import TreeEncoding, learn_tree_encoding
 from calibrant.repair.classes.additive import Terms, fit_ridge
+from calibrant.repair.classes.holding_out import Folds
 from calibrant.repair.classes.link import indicators, losses_and_residuals
 from calibrant.trees import Growth, Loss, Trees, bin_inputs, boost
 
@@ -49,12 +49,7 @@ class Correction:
 
 
 def fit_correction(
-    sample: Sample,
-    truth: Positions,
-    scores: Floats,
-    folds: Sequence[tuple[Positions, Positions]],
-    growth: Growth = GROWTH,
-    seed: int = 0,
+    sample: Sample, truth: Positions, scores: Floats, folds: Folds, growth: Growth = GROWTH, seed: int = 0
 ) -> tuple[Correction, Floats]:
     """The correction, and what it adds to each row's scores when that row is held out; NaN if it never is."""
     n, outputs = scores.shape

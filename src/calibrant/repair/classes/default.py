@@ -10,9 +10,8 @@ from calibrant.core.sample import Sample
 from calibrant.forecasts import Probabilities
 from calibrant.forecasts.labels import Labels
 from calibrant.repair.classes.correction import GROWTH, Correction, fit_correction
-from calibrant.repair.classes.holding_out import class_folds
+from calibrant.repair.classes.holding_out import Folds, class_folds
 from calibrant.repair.classes.link import as_proba, as_scores
-from calibrant.repair.classes.repairs import Folds
 from calibrant.tables.words import Kind
 
 _ROWS_PER_LEAF = 300

@@ -224,18 +224,7 @@ class CalibratedClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Adapt the probabilities and the sets to new outcomes, without fitting the model again.
 
-        Parameters
-        ----------
-        X
-            The inputs, with the columns that the model was fitted on.
-        y
-            The class of each row.
-        sample_weight
-            How much each row counts.
-        groups
-            A label for each row. Rows with the same label belong together.
-        time
-            When each row happened.
+        The arguments are those of `fit`, and `X` has the columns that the model was fitted on.
         """
         X = self._checked(X)
         sample = Sample.of(X, column_or_1d(y), sample_weight=sample_weight, groups=groups, time=time)

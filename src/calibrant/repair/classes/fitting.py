@@ -1,7 +1,6 @@
 """Fitting a `ClassPredictor` around no model, an unfitted one, a fitted one or columns of probabilities."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from calibrant.conformal.sets import SetCalibration
 from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError, check_choice, check_level
+from calibrant.core.folds import Splits
 from calibrant.core.rows import Inputs, take, thin
 from calibrant.core.sample import Sample
 from calibrant.core.wording import quoted, row_count
@@ -23,12 +23,12 @@ from calibrant.forecasts.labels import Labels, class_positions, distinct_labels
 from calibrant.forecasts.monitor import Monitor
 from calibrant.forecasts.probability_columns import ProbabilityColumns
 from calibrant.learners import part_of
-from calibrant.models.heldout import fit_copy
+from calibrant.models.heldout import Splitting, fit_copy
 from calibrant.repair.classes.copies import copies_if_seen, from_copies, probabilities_of
 from calibrant.repair.classes.default import fit_default
-from calibrant.repair.classes.holding_out import FOLDS, can_be_checked, class_folds
+from calibrant.repair.classes.holding_out import FOLDS, class_folds
 from calibrant.repair.classes.predictor import ClassPredictor
-from calibrant.repair.classes.repairs import DESCRIPTIONS, Choice, Method, Repair, choose_repair
+from calibrant.repair.classes.repairs import DESCRIPTIONS, Method, choose_repair
 from calibrant.repair.own_rows import can_be_copied, is_fitted, warn_of_own_rows
 from calibrant.tables import as_frame
 
@@ -60,7 +60,7 @@ def fit_classes(
     prefit: bool | None = None,
     level: float = 0.95,
     per_class: bool = False,
-    cv: Any = FOLDS,
+    cv: Splits = FOLDS,
     seed: int = 0,
     n_jobs: int | None = -1,
 ) -> ClassFit:
@@ -80,9 +80,8 @@ def fit_classes(
         raise InputError(f"The class is missing in {row_count(missing)}. Remove those rows first.")
     is_table = _inputs_of(estimator, sample.X) is not None
     sample = everything = sample.with_copies_grouped() if is_table else sample
-    model, stated, correctable = _unseen(
-        estimator, sample, distinct_labels(sample.y) if labels is None else labels, prefit, cv, seed, n_jobs
-    )
+    labels = distinct_labels(sample.y) if labels is None else labels
+    model, stated, correctable = _unseen(estimator, sample, labels, prefit, Splitting(cv, seed, n_jobs))
     if not (has_forecast := stated.stated).all():
         sample, stated = sample[has_forecast], stated[has_forecast]
 
@@ -92,13 +91,9 @@ def fit_classes(
     by_inputs = is_table and correctable and len(stated.classes) <= _MOST_CLASSES_CORRECTED
     # A model that was fitted here has learned the recent level itself, and would be moved to it twice.
     methods = _methods(method, sample.time is not None and model is estimator, by_inputs)
-    choice = Choice(Repair(), np.arange(len(used)), given.proba)
     if methods == ["none", "map"] and learning.weight is None and likely_gain(given.proba, truth) < 0:
         methods = ["none"]  # fitting a map for each fold would take nearly all of the time
-    if can_be_checked(learning):
-        choice = choose_repair(
-            learning, truth, given.proba, class_folds(learning, truth, seed), methods, seed
-        )
+    choice = choose_repair(learning, truth, given.proba, methods, seed)
 
     checked, after = sample[used[choice.rows]], replace(given, proba=choice.proba)
     if choice.repair.correction is None:
@@ -116,26 +111,22 @@ def fit_classes(
 
 
 def _unseen(
-    estimator: Model,
-    sample: Sample,
-    labels: Labels,
-    prefit: bool | None,
-    cv: Any,
-    seed: int,
-    n_jobs: int | None,
+    estimator: Model, sample: Sample, labels: Labels, prefit: bool | None, splitting: Splitting
 ) -> tuple[Model, Probabilities, bool]:
     """The fitted model, probabilities that were not learned from their rows, and whether inputs may help."""
+    seed = splitting.seed
     if estimator is None:
         truth = class_positions(_checked_classes(labels, len(sample)), sample.y)
-        default, proba = fit_default(sample, labels, truth, class_folds(sample, truth, seed, cv=cv), seed)
+        folds = class_folds(sample, truth, seed, cv=splitting.cv)
+        default, proba = fit_default(sample, labels, truth, folds, seed)
         return default, Probabilities(proba, labels), False
     if not (is_fitted(estimator) if prefit is None else prefit):
-        copies = from_copies(estimator, sample, _checked_classes(labels, len(sample)), seed, n_jobs, cv)
+        copies = from_copies(estimator, sample, _checked_classes(labels, len(sample)), splitting)
         return fit_copy(estimator, sample), copies, True
     stated = probabilities_of(estimator, sample.X).with_outcomes(labels)
     if prefit or not can_be_copied(estimator) or isinstance(estimator, FrozenEstimator):
         return estimator, stated, True
-    if (unseen := copies_if_seen(estimator, sample, stated, seed, n_jobs)) is None:
+    if (unseen := copies_if_seen(estimator, sample, stated, seed, splitting.n_jobs)) is None:
         return estimator, stated, True
     warn_of_own_rows(stacklevel=5)
     return estimator, unseen, False  # where weaker copies err says little about where the model does
@@ -190,6 +181,5 @@ def _set_calibration(checked: Sample, held_out: Probabilities) -> SetCalibration
     if checked.time is not None:
         latest = max(min(len(checked) // 2, len(rows)), _ROWS_FOR_SETS)
         rows = np.argsort(checked.time, kind="stable")[-latest:]
-    return SetCalibration(
-        chance_of_outcome(held_out.proba, truth)[rows], truth[rows], take(checked.weight, rows)
-    )
+    chances = chance_of_outcome(held_out.proba, truth)
+    return SetCalibration(chances[rows], truth[rows], take(checked.weight, rows))

@@ -1,12 +1,17 @@
 """Folds for classes."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from calibrant.core.arrays import Positions
 from calibrant.core.sample import Sample
-from calibrant.repair.classes.repairs import Folds
+
+if TYPE_CHECKING:
+    from calibrant.core.folds import Splits
+
+Folds = Sequence[tuple[Positions, Positions]]
 
 FOLDS = 4
 
@@ -18,7 +23,7 @@ def can_be_checked(sample: Sample) -> bool:
 
 
 def class_folds(
-    sample: Sample, truth: Positions, seed: int = 0, *, even: bool = False, cv: Any = FOLDS
+    sample: Sample, truth: Positions, seed: int = 0, *, even: bool = False, cv: "Splits" = FOLDS
 ) -> Folds:
     """Folds that keep groups together and test on later rows. `even` shares each class evenly if it can.
 

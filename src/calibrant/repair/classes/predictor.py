@@ -61,9 +61,8 @@ class ClassPredictor:
     ) -> Sets:
         """The sets for probabilities that `predict_forecast` gave."""
         level = check_level(self.level if level is None else level)
-        members = self.calibration.sets(
-            forecast.proba, level, self.per_class if per_class is None else per_class
-        )
+        per_class = self.per_class if per_class is None else per_class
+        members = self.calibration.sets(forecast.proba, level, per_class)
         return Sets(members, forecast.classes, level, forecast.rest)
 
     def unusual(self, X: Inputs) -> Labels:

@@ -14,10 +14,10 @@ from calibrant.core.rows import Inputs, take
 from calibrant.core.sample import Sample
 from calibrant.forecasts.classes import log_losses
 from calibrant.repair.classes.correction import Correction, fit_correction
+from calibrant.repair.classes.holding_out import Folds, can_be_checked, class_folds
 from calibrant.repair.classes.link import as_proba, as_scores
 
 Method = Literal["none", "map", "recent", "inputs"]
-Folds = Sequence[tuple[Positions, Positions]]
 
 DESCRIPTIONS = {
     "none": "The probabilities as they are",
@@ -62,9 +62,12 @@ class Choice:
 
 
 def choose_repair(
-    sample: Sample, truth: Positions, proba: Floats, folds: Folds, methods: Sequence[Method], seed: int = 0
+    sample: Sample, truth: Positions, proba: Floats, methods: Sequence[Method], seed: int = 0
 ) -> Choice:
     """The best of `methods` on held-out rows. If "none" is one, any other must be shown to beat it."""
+    if not can_be_checked(sample):
+        return Choice(Repair(), np.arange(len(sample)), proba)
+    folds = class_folds(sample, truth, seed)
     rows = np.unique(np.concatenate([test for _, test in folds]))
     tried: dict[Method, tuple[Repair, Floats]] = {"none": (Repair(), proba)}
     if "map" in methods or "inputs" in methods:

@@ -8,12 +8,13 @@ import pandas as pd
 from calibrant.conformal.sets import SetCalibration
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
+from calibrant.core.dependence import Dependence
 from calibrant.core.errors import InputError
+from calibrant.core.rows import take
 from calibrant.core.sample import Sample
-from calibrant.core.wording import listing, quoted
+from calibrant.core.wording import quoted, quoted_listing
 from calibrant.forecasts import Probabilities
 from calibrant.forecasts.classes import chance_of_outcome, log_losses
-from calibrant.repair.classes.holding_out import can_be_checked, class_folds
 from calibrant.repair.classes.repairs import EVIDENCE, Choice, Repair, choose_repair, evidence
 
 _CHANGED = 0.005  # the significance level at which new rows differ from those that sized the sets
@@ -41,10 +42,10 @@ def adjust(
     rows = rows[-BUDGET.tested :]
     choice = _best_map(rows)
     if choice.repair.map is not None or old.repair.map is not None:
-        return Adjustment(choice.repair, rows), SetCalibration(
-            chance_of_outcome(choice.repair(None, rows.X), rows.y), rows.y, rows.weight
-        )
-    return Adjustment(choice.repair, rows), _extended(calibration, in_use, new)
+        calibration = _calibration_on(rows, choice.repair(None, rows.X))
+    else:
+        calibration = _extended(calibration, _calibration_on(new, in_use))
+    return Adjustment(choice.repair, rows), calibration
 
 
 def _outcomes(stated: Probabilities, sample: Sample) -> Sample:
@@ -53,7 +54,7 @@ def _outcomes(stated: Probabilities, sample: Sample) -> Sample:
     if len(strangers := sample.y[known & (truth < 0)]):
         raise InputError(
             f"The outcome {quoted(strangers[0])} is not among the model's classes, "
-            f"{listing([quoted(label) for label in stated.classes])}. Correct it, or fit the model again."
+            f"{quoted_listing(stated.classes)}. Correct it, or fit the model again."
         )
     if not known.any():
         raise InputError("No row has both a probability and an outcome, so there is nothing to learn from.")
@@ -63,9 +64,7 @@ def _outcomes(stated: Probabilities, sample: Sample) -> Sample:
 
 
 def _best_map(rows: Sample) -> Choice:
-    if not can_be_checked(rows):
-        return Choice(Repair(), np.arange(len(rows)), rows.X)
-    return choose_repair(rows, rows.y, rows.X, class_folds(rows, rows.y), ("none", "map"))
+    return choose_repair(rows, rows.y, rows.X, ("none", "map"))
 
 
 def _joined(old: Sample, new: Sample) -> Sample:
@@ -73,29 +72,27 @@ def _joined(old: Sample, new: Sample) -> Sample:
     if old.groups is not None or new.groups is not None:
         first, second = (np.arange(len(own)) if own.groups is None else own.groups for own in (old, new))
         groups = np.append(first, second + old.n_independent)
-    weight = _joined_weights(old.weight, len(old), new)
     y = np.append(old.y, new.y)
-    return Sample(np.vstack([old.X, new.X]), y, np.arange(len(y)), weight, groups)
+    return Sample(np.vstack([old.X, new.X]), y, np.arange(len(y)), _joined_weights(old, new), groups)
 
 
-def _joined_weights(old: Floats | None, n_old: int, new: Sample) -> Floats | None:
-    if old is None and new.weight is None:
+def _joined_weights(*parts: Sample | SetCalibration) -> Floats | None:
+    """Each part's weights, with a mean of one."""
+    if all(part.weight is None for part in parts):
         return None
-    return np.append(
-        np.ones(n_old) if old is None else old / old.mean(), new.dependence.weighted(np.ones(len(new)))
-    )
+    return np.concatenate([Dependence(weight=part.weight).weighted(np.ones(len(part))) for part in parts])
 
 
-def _extended(calibration: SetCalibration, proba: Floats, new: Sample) -> SetCalibration:
+def _calibration_on(rows: Sample, proba: Floats) -> SetCalibration:
+    return SetCalibration(chance_of_outcome(proba, rows.y), rows.y, rows.weight)
+
+
+def _extended(old: SetCalibration, new: SetCalibration) -> SetCalibration:
     """With the new rows added; or these alone, if they have become harder or easier to classify."""
     from scipy import stats
 
-    chances = chance_of_outcome(proba, new.y)
-    if stats.ks_2samp(calibration.chances, chances, method="asymp").pvalue < _CHANGED:
-        return SetCalibration(chances, new.y, new.weight)
-    weight, kept = _joined_weights(calibration.weight, len(calibration), new), slice(-BUDGET.tested, None)
-    return SetCalibration(
-        np.append(calibration.chances, chances)[kept],
-        np.append(calibration.truth, new.y)[kept],
-        None if weight is None else weight[kept],
-    )
+    if stats.ks_2samp(old.chances, new.chances, method="asymp").pvalue < _CHANGED:
+        return new
+    chances, truth = np.append(old.chances, new.chances), np.append(old.truth, new.truth)
+    kept = slice(-BUDGET.tested, None)
+    return SetCalibration(chances[kept], truth[kept], take(_joined_weights(old, new), kept))

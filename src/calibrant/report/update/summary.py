@@ -12,10 +12,8 @@ def summary_page(result: UpdateResult) -> Page:
     """The alarm first, then what the audit of the new rows found, and the latest periods."""
     audit = None if result.audit is None else result.audit.summary()
     if audit is None:
-        headline, summary = (
-            "Nothing new",
-            "The model had been given all of these outcomes before, and stays as it is.",
-        )
+        headline = "Nothing new"
+        summary = "The model had been given all of these outcomes before, and stays as it is."
     elif result.alarm:
         headline = "Alarm: the model's confidence no longer holds"
         summary = f"{audit.headline}. Chance does not explain this, even over many checks."
@@ -61,10 +59,8 @@ def _alarms(result: UpdateResult) -> str:
 
 def _next_step(result: UpdateResult) -> tuple[str, str]:
     if not result.saved_as:
-        return (
-            "Save the adapted model, so that it keeps this history.",
-            result.command and f"{result.command} --save FILE",
-        )
+        command = result.command and f"{result.command} --save FILE"
+        return "Save the adapted model, so that it keeps this history.", command
     use = f"calibrant predict {result.saved_as} NEW_TABLE --out FILE"
     if not result.alarm:
         return "Go on with the saved model.", use
@@ -81,23 +77,17 @@ def _history(result: UpdateResult) -> Table:
         observed, low, high, promised = map(percent, shown_rates(result, period))
         cells = [f"{period.n:,}", observed, f"{low} to {high}", promised, amount(period.score)]
         rows.append([period.label, *cells, "alarm" * period.alarm])
-    header = [
-        "Period",
-        "Rows",
-        "Happened" if result.event else "Coverage",
-        "95% limits",
-        "Promised",
-        "Score",
-        "",
-    ]
+    rate = "Happened" if result.event else "Coverage"
+    header = ["Period", "Rows", rate, "95% limits", "Promised", "Score", ""]
     return Table(header, rows, "Each period is judged on the model as it was before those outcomes came in.")
 
 
 def _notes(result: UpdateResult) -> list[str]:
-    notes = [f"Passed over {row_count(result.n_repeated)} that the model had been given before."] * bool(
-        result.n_repeated
-    )
-    notes += [f"Left out {row_count(result.n_dropped)} with no outcome."] * bool(result.n_dropped)
+    notes = []
+    if result.n_repeated:
+        notes.append(f"Passed over {row_count(result.n_repeated)} that the model had been given before.")
+    if result.n_dropped:
+        notes.append(f"Left out {row_count(result.n_dropped)} with no outcome.")
     rule = (
         f"A model that keeps its promise raises an alarm with a chance of at most {nominal(FALSE_ALARMS)}, "
         "however often it is checked."

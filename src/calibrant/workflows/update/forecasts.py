@@ -19,7 +19,9 @@ from calibrant.tables import find_column
 from calibrant.workflows.update.news import Columns, News, periods_of
 
 
-def news_of_forecasts(part: ForecastRepair, frame: pd.DataFrame, columns: Columns) -> News:
+def news_of_forecasts(
+    part: ForecastRepair, frame: pd.DataFrame, columns: Columns, truth: pd.DataFrame | None
+) -> News:
     """Hold the repaired forecasts, as they were before these outcomes, against those that are new."""
     if any(name is not None for name in (columns.group, columns.time, columns.weight)):
         raise InputError(
@@ -29,9 +31,9 @@ def news_of_forecasts(part: ForecastRepair, frame: pd.DataFrame, columns: Column
         raise InputError("For a repair of forecasts, name the column of outcomes, or give them as `truth`.")
     reader = part
     if columns.target is not None:
-        target = find_column(frame if columns.truth is None else columns.truth, columns.target)
+        target = find_column(frame if truth is None else truth, columns.target)
         reader = replace(part, layout=replace(part.layout, target=target))
-    history, given = reader.history_after(frame, columns.truth)
+    history, given = reader.history_after(frame, truth)
     if np.isnan(given).all():
         raise InputError(
             "No forecast found an outcome. Give the forecasts with their outcomes in the rows, or in a "
@@ -44,13 +46,8 @@ def news_of_forecasts(part: ForecastRepair, frame: pd.DataFrame, columns: Column
     marks = row_hashes(pd.DataFrame(ids))
     is_new &= ~np.isin(marks, part.monitor.seen)  # those that the history has since let go of
     n_given = int(np.count_nonzero(~np.isnan(given)))
-    news = News(
-        part.with_history(history),
-        reader.layout.target or "outcome",
-        n_repeated=max(n_given - int(is_new.sum()), 0),
-        n_dropped=len(given) - n_given,
-        fingerprints=marks[is_new],
-    )
+    n_repeated, outcome = max(n_given - int(is_new.sum()), 0), reader.layout.target or "outcome"
+    news = News(part.with_history(history), outcome, n_repeated, len(given) - n_given, marks[is_new])
     if not is_new.any():
         return news
 
@@ -65,9 +62,8 @@ def news_of_forecasts(part: ForecastRepair, frame: pd.DataFrame, columns: Column
     sample = Sample(None, new.y, np.arange(len(new)), time=new.time, dated=part.calendar.dated)
     periods = periods_of(sample, np.flatnonzero(fell.stated), new.keys, len(part.monitor.periods))
     redundancy = _redundancy(whole[~np.isnan(whole.y) & ~is_new])
-    return replace(
-        news, audit=audit, periods=[(label, [checks[rows]], redundancy) for label, rows in periods]
-    )
+    watched = [(label, [checks[rows]], redundancy) for label, rows in periods]
+    return replace(news, audit=audit, periods=watched)
 
 
 def _redundancy(table: ForecastTable) -> float:

@@ -1,25 +1,28 @@
 """`News`: what some outcomes say about a repair, for rows of a table. Forecast tables have their own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from calibrant.auditing import audit
 from calibrant.auditing.result import Audit, name_of
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.fingerprints import fingerprints, given_before
+from calibrant.core.fingerprints import Fingerprints, fingerprints, given_before
 from calibrant.core.rows import numbers, one_per_row, take
 from calibrant.core.sample import Sample, as_clock
 from calibrant.forecasts import Checks, Forecast, Intervals, Probabilities
 from calibrant.repair.classes.predictor import ClassPredictor
+from calibrant.repair.horizons import ForecastRepair
 from calibrant.repair.predictor import Repair
 from calibrant.tables import find_column, numeric_column
 from calibrant.tables.frames import match_columns
+
+Updatable = Repair | ClassPredictor | ForecastRepair
+Target = str | int | ArrayLike | None
 
 _MOST_CLASSES_WATCHED = 10
 _SEVERAL_MONTHS = 45  # days
@@ -29,26 +32,23 @@ _SEVERAL_MONTHS = 45  # days
 class Columns:
     """The columns that the user named, or the outcomes themselves as `target`."""
 
-    target: str | int | ArrayLike | None
+    target: Target
     group: str | int | None
     time: str | int | None
     weight: str | int | None
-    truth: pd.DataFrame | None = None
-    """For forecasts, a second table that holds the outcomes."""
 
 
 @dataclass(frozen=True)
 class News:
     """Each new period's label, checks and redundancy, and the root part after learning from them."""
 
-    part: Any
+    part: Updatable
     target: str
     n_repeated: int
     n_dropped: int
-    fingerprints: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
+    fingerprints: Fingerprints
     periods: Sequence[tuple[str, list[Checks], float]] = ()
     audit: Audit | None = None
-    event: str | None = None
 
 
 def news_of_rows(part: Repair | ClassPredictor, frame: pd.DataFrame, columns: Columns) -> News:
@@ -66,9 +66,7 @@ def news_of_rows(part: Repair | ClassPredictor, frame: pd.DataFrame, columns: Co
     marks = fingerprints(X.iloc[known], y[known])
     is_new = ~given_before(marks, part.monitor.seen)
     rows = known[is_new]
-    news = News(
-        part, target, len(known) - len(rows), len(frame) - len(known), marks[is_new], event=_event(part)
-    )
+    news = News(part, target, len(known) - len(rows), len(frame) - len(known), marks[is_new])
     if not is_new.any():
         return news
 
@@ -78,9 +76,11 @@ def news_of_rows(part: Repair | ClassPredictor, frame: pd.DataFrame, columns: Co
         per_row |= {"time": dates} if dates.notna().all() else {}
     sample = Sample.of(take(X if part.named else X.to_numpy(), rows), y[rows], **per_row)
     forecast = part.predict_forecast(sample.X, part.level)
-    judged = _judged(part, sample, forecast)
+    # Only rows that got a forecast are judged, and only if their outcome was not certain.
+    usable = forecast.stated if isinstance(forecast, Probabilities) else ~np.isnan(forecast.lower)
+    judged = np.flatnonzero(usable & ~part.certain(sample.X) if isinstance(part, Repair) else usable)
     periods = [
-        (label, _watched(forecast[some], sample[some]), _redundancy(part, forecast[some], sample[some]))
+        (label, *_watched(part, forecast[some], sample[some]))
         for label, some in periods_of(sample, judged, frame.iloc[rows], len(part.monitor.periods))
     ]
     checked = sample[judged]
@@ -88,13 +88,7 @@ def news_of_rows(part: Repair | ClassPredictor, frame: pd.DataFrame, columns: Co
     return replace(news, part=part.updated(sample), periods=periods, audit=result)
 
 
-def _event(part: Repair | ClassPredictor) -> str | None:
-    if isinstance(part, Repair):
-        return None
-    return str(part.classes[-1]) if len(part.classes) == 2 else "the likeliest class"
-
-
-def _outcomes(part: Repair | ClassPredictor, frame: pd.DataFrame, target: Any) -> tuple[str, NDArray[Any]]:
+def _outcomes(part: Repair | ClassPredictor, frame: pd.DataFrame, target: Target) -> tuple[str, Outcomes]:
     target = part.outcome if target is None else target
     if target is None:
         raise InputError("This model does not know the name of its target. Name that column with --target.")
@@ -117,42 +111,23 @@ def _inputs(part: Repair | ClassPredictor, frame: pd.DataFrame, others: pd.DataF
     if others.shape[1] != len(wanted):
         raise InputError(
             f"The model was fitted on {len(wanted)} unnamed inputs, and the table has {others.shape[1]} "
-            "columns "
-            "beside the target. Give exactly those inputs, in order."
+            "columns beside the target. Give exactly those inputs, in order."
         )
     return others.set_axis(wanted, axis="columns")
 
 
-def _judged(part: Repair | ClassPredictor, sample: Sample, forecast: Forecast) -> Positions:
-    """Rows that got a forecast, and whose outcome was not certain."""
+def _watched(part: Repair | ClassPredictor, forecast: Forecast, sample: Sample) -> tuple[list[Checks], float]:
+    """Misses; or, in both directions, each class and the likeliest one. Also how many rows count as one."""
     if isinstance(forecast, Intervals) and isinstance(part, Repair):
-        usable = ~np.isnan(forecast.lower) & ~part.certain(sample.X)
-    else:
-        assert isinstance(forecast, Probabilities)
-        usable = ~np.isnan(forecast.proba.sum(axis=1))
-    return np.flatnonzero(usable)
-
-
-def _redundancy(part: Repair | ClassPredictor, forecast: Forecast, sample: Sample) -> float:
-    if isinstance(forecast, Intervals) and isinstance(part, Repair):
-        return min(part.redundancy(forecast, sample.y), len(sample))
-    return 1.0
-
-
-def _watched(forecast: Forecast, sample: Sample) -> list[Checks]:
-    """Misses; or, in both directions, each class and the likeliest one."""
-    if isinstance(forecast, Intervals):
-        return [forecast.check(sample)]
+        return [forecast.check(sample)], min(part.redundancy(forecast, sample.y), len(sample))
     assert isinstance(forecast, Probabilities)
     last, likeliest = forecast.check(sample), forecast.proba.argmax(axis=1)
     right = replace(last, event=forecast.truth(sample.y) == likeliest, rate=forecast.proba.max(axis=1))
     count = len(forecast.classes)
-    watched = (
-        [last, right]
-        if count == 2
-        else [right, *(forecast.check(sample, k) for k in range(count) if count <= _MOST_CLASSES_WATCHED)]
-    )
-    return watched + [checks.opposite() for checks in watched]
+    watched = [last, right] if count == 2 else [right]
+    if 2 < count <= _MOST_CLASSES_WATCHED:
+        watched += [forecast.check(sample, column) for column in range(count)]
+    return watched + [checks.opposite() for checks in watched], 1.0
 
 
 def periods_of(

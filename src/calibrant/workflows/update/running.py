@@ -2,7 +2,6 @@
 
 import copy
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,26 +14,16 @@ from calibrant.core.errors import InputError
 from calibrant.core.files import PathLike
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import Model
-from calibrant.repair.classes.decisions import Decisions
 from calibrant.repair.classes.predictor import ClassPredictor
 from calibrant.repair.horizons import ForecastRepair
-from calibrant.repair.predictor import Repair
 from calibrant.store import load_model
 from calibrant.tables import as_frame
 from calibrant.tables.frames import match_name
 from calibrant.tables.options import ReadingOptions
 from calibrant.tables.streaming import TableStream
 from calibrant.workflows.update.forecasts import news_of_forecasts
-from calibrant.workflows.update.news import Columns, News, news_of_rows
+from calibrant.workflows.update.news import Columns, Updatable, news_of_rows
 from calibrant.workflows.update.result import UpdateResult
-
-# For each kind of root part, what finds the news in a table.
-_READERS: dict[type, Callable[..., News]] = {
-    Repair: news_of_rows,
-    ClassPredictor: news_of_rows,
-    Decisions: news_of_rows,
-    ForecastRepair: news_of_forecasts,
-}
 
 
 def update(
@@ -77,19 +66,21 @@ def update(
     (False, True)
     """
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
-    part: Any = getattr(model, "predictor_", model)
-    if type(part) not in _READERS:
+    part = getattr(model, "predictor_", model)
+    if not isinstance(part, Updatable):
         raise InputError(
             "Only a repair can be updated, and this is a plain model. Repair it first: "
             "calibrant audit TABLE --target COLUMN --model THIS_MODEL --save REPAIR"
         )
-    is_file = isinstance(outcomes, str | os.PathLike)
-    frame = _read_for(part, outcomes, **reading) if is_file else as_frame(outcomes)
-    if truth is not None:
-        if not isinstance(part, ForecastRepair):
-            raise InputError("--truth is for repairs of forecast tables. Give the outcomes in the rows.")
-        truth = _read_for(part, truth, **reading) if isinstance(truth, str | os.PathLike) else as_frame(truth)
-    news = _READERS[type(part)](part, frame, Columns(target, group, time, weight, truth))
+    frame = _table_for(part, outcomes, reading)
+    columns = Columns(target, group, time, weight)
+    if isinstance(part, ForecastRepair):
+        truth = None if truth is None else _table_for(part, truth, reading)
+        news = news_of_forecasts(part, frame, columns, truth)
+    elif truth is None:
+        news = news_of_rows(part, frame, columns)
+    else:
+        raise InputError("--truth is for repairs of forecast tables. Give the outcomes in the rows.")
 
     monitor = replace(part.monitor, seen=np.append(part.monitor.seen, news.fingerprints))
     for label, checks, redundancy in news.periods:
@@ -106,17 +97,23 @@ def update(
         audit=news.audit,
         history=monitor.periods,
         alarm=any(period.alarm for period in latest),
-        event=news.event,
+        event=_event(part) if isinstance(part, ClassPredictor) else None,
         target=news.target,
-        source=Path(outcomes).name if is_file else "",
+        source=Path(outcomes).name if isinstance(outcomes, str | os.PathLike) else "",
         notes=tuple(frame.attrs.get("notes", ())),
         model=adapted if part is model else model,
     )
 
 
-def _read_for(part: Repair | ClassPredictor | ForecastRepair, path: PathLike, **reading: Any) -> pd.DataFrame:
-    """A whole table, with the model's inputs read as the kinds that they had in training."""
-    rows = TableStream(path, ReadingOptions(**reading))
+def _event(part: ClassPredictor) -> str:
+    return str(part.classes[-1]) if len(part.classes) == 2 else "the likeliest class"
+
+
+def _table_for(part: Updatable, table: Inputs | PathLike, reading: dict[str, Any]) -> pd.DataFrame:
+    """A whole table. From a file, the model's inputs are read as the kinds that they had in training."""
+    if not isinstance(table, str | os.PathLike):
+        return as_frame(table)
+    rows = TableStream(table, ReadingOptions(**reading))
     kinds = {match_name(name, rows.names): kind for name, kind in part.inputs.items() if part.named}
     notes = list(rows.notes)
     frame = rows.typed(next(rows.blocks(whole=True)), {name: kinds.get(name) for name in rows.names}, notes)
