@@ -28,9 +28,8 @@ def with_repair_checked(
         result = replace(result, notes=(*result.notes, sampled))
     origins = np.unique(table.origin[~np.isnan(table.y)])
     if len(origins) < 2:
-        return replace(
-            result, notes=(*result.notes, "One origin is too few to check a repair on later ones.")
-        )
+        note = "One origin is too few to check a repair on later ones."
+        return replace(result, notes=(*result.notes, note))
     since = origins[len(origins) // 2]
     earlier, later = table[table.origin < since], table[table.origin >= since]
 

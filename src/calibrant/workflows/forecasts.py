@@ -16,8 +16,8 @@ from calibrant.core.files import PathLike
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import Inputs
 from calibrant.core.wording import counted, listing, nominal
+from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.forecasts.layouts import ColumnRoles, ForecastTable, layout_of, read_forecasts, usual_names
-from calibrant.forecasts.layouts.options import DEFAULT_LEVEL
 from calibrant.repair.horizons import ForecastRepair
 from calibrant.tables import as_frame, find_column, read_table
 from calibrant.workflows.forecast_replay import with_repair_checked
@@ -159,7 +159,7 @@ def audit_forecasts(
     if not repair or _outcome_times_unknown(forecasts):
         return result
     progress("Replaying the repair")
-    model = ForecastRepair.of(forecasts, level or DEFAULT_LEVEL)
+    model = ForecastRepair.of(forecasts, level or USUAL_LEVEL)
     judge = partial(audit, explain=False)
     return with_repair_checked(replace(result, model=model), forecasts, judge, random_state)
 
@@ -203,9 +203,8 @@ def _outcome_times_unknown(forecasts: ForecastTable) -> bool:
 def _remarks(forecasts: ForecastTable, waiting: int, crossed: int) -> list[str]:
     layout, remarks = forecasts.layout, []
     if waiting:
-        remarks.append(
-            f"Found no outcome for {waiting:,} of {counted(len(forecasts), 'forecast')}; left them out."
-        )
+        total = counted(len(forecasts), "forecast")
+        remarks.append(f"Found no outcome for {waiting:,} of {total}; left them out.")
     if crossed:
         remarks.append(
             f"The quantiles cross in {counted(crossed, 'forecast')}: a higher level has a lower value. "

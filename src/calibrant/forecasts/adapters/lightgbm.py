@@ -1,6 +1,7 @@
 """LightGBM's boosters and scikit-learn wrappers, and their storage in its own text format."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -40,7 +41,7 @@ class _LightGBM(BoosterAdapter):
         spelled = [str(name).replace(" ", "_") for name in X.columns]
         if self.names and sorted(spelled) == sorted(self.names):
             X = X.iloc[:, [spelled.index(name) for name in self.names]]
-        known = self._booster.pandas_categorical or []
+        known: Sequence[Sequence[object]] = self._booster.pandas_categorical or []
         texts = [place for place, kind in enumerate(X.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
         categories = dict(zip(texts, known, strict=True)) if len(texts) == len(known) else self.categories
         return with_categories(X, categories)

@@ -69,12 +69,12 @@ def gather_wide(frame: pd.DataFrame, layout: Layout, carried: list[str]) -> Cell
         if (twin := taken.setdefault((own.model, slot), own.column)) != own.column:
             raise InputError(f"Columns {twin!r} and {own.column!r} state the same quantile. Remove one.")
         forecasts = names.index(own.model) * n + np.arange(n)
-        values[forecasts, slot] = _finite(frame, own.column)
+        values[forecasts, slot] = _finite(frame[own.column])
         sources.append(Source(own.column, slice(None), forecasts, slot))
     rows = np.tile(np.arange(n), len(names))
     keys = frame[carried].iloc[rows].reset_index(drop=True)
     models = _models(keys, layout, pd.Categorical.from_codes(np.repeat(np.arange(len(names)), n), names))
-    y = _finite(frame, layout.target)[rows] if layout.target else np.full(len(rows), np.nan)
+    y = _finite(frame[layout.target])[rows] if layout.target else np.full(len(rows), np.nan)
     return Cells(keys, models, values, np.array(levels, dtype=float), len(members), y, sources)
 
 
@@ -82,7 +82,7 @@ def gather_long(frame: pd.DataFrame, layout: Layout, carried: list[str]) -> Cell
     """Each row holds one value. Rows that agree in the columns `carried` are one forecast."""
     assert layout.value is not None
     notes: list[str] = []
-    stated = _finite(frame, layout.value)
+    stated = _finite(frame[layout.value])
     if cells := _gather_grid(frame, layout, carried, stated):
         return cells
     forecast, heads = _forecast_of_rows(frame, carried)
@@ -109,7 +109,7 @@ def gather_long(frame: pd.DataFrame, layout: Layout, carried: list[str]) -> Cell
 
     y = np.full(len(heads), np.nan)
     if layout.target:
-        y = _outcomes(_finite(frame, layout.target), forecast, heads, keys)
+        y = _outcomes(_finite(frame[layout.target]), forecast, heads, keys)
     return Cells(keys, models, values, levels, n_members, y, sources, notes)
 
 
@@ -131,14 +131,11 @@ def _gather_grid(frame: pd.DataFrame, layout: Layout, carried: list[str], stated
     if len(levels) < size:
         return None
     heads, forecasts = slice(0, None, size), np.arange(len(frame) // size)
-    y = (
-        _finite(frame[[layout.target]].iloc[heads], layout.target)
-        if layout.target
-        else np.full(len(forecasts), np.nan)
-    )
+    y = _finite(frame[layout.target].iloc[heads]) if layout.target else np.full(len(forecasts), np.nan)
     sources = [Source(layout.value, slice(slot, None, size), forecasts, slot) for slot in range(size)]
-    keys, models = _keys(frame, layout, carried, heads)
-    return Cells(keys, models, stated.reshape(-1, size), levels, 0, np.array(y), sources)
+    return Cells(
+        *_keys(frame, layout, carried, heads), stated.reshape(-1, size), levels, 0, np.array(y), sources
+    )
 
 
 def _keys(
@@ -174,9 +171,9 @@ def _empty(rows: int, columns: int) -> Floats:
     return np.full((rows, columns), np.nan)
 
 
-def _finite(frame: pd.DataFrame, name: str) -> Floats:
+def _finite(column: pd.Series) -> Floats:
     """An infinite quantile states nothing, and an infinite outcome is none."""
-    values = numbers(frame[name], f"Column {name!r}")
+    values = numbers(column, f"Column {column.name!r}")
     infinite = np.isinf(values)
     return np.where(infinite, np.nan, values) if infinite.any() else values
 

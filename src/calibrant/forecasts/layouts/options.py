@@ -9,6 +9,7 @@ import pandas as pd
 
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.wording import listing, nominal
+from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.forecasts.layouts.layout import ONLY_MODEL, Layout, Stated
 from calibrant.forecasts.layouts.published import (
     ORIGINS,
@@ -21,7 +22,6 @@ from calibrant.forecasts.layouts.published import (
 )
 from calibrant.tables import find_column
 
-DEFAULT_LEVEL = 0.95
 # A column that errs this many times more than the best, and by half the outcomes' size, is no forecast.
 _FAR = 5.0
 
@@ -102,8 +102,8 @@ def _named_columns(
             stated += [Stated(own.column, level=own.level) for own in by_name]
         else:
             if level is None:
-                notes.append(f"Took the bounds to promise {nominal(DEFAULT_LEVEL)}. If not, give --level.")
-            stated += interval_columns(lower, upper, DEFAULT_LEVEL if level is None else check_level(level))
+                notes.append(f"Took the bounds to promise {nominal(USUAL_LEVEL)}. If not, give --level.")
+            stated += interval_columns(lower, upper, USUAL_LEVEL if level is None else check_level(level))
     elif mean and not stated:  # the quantiles that go with it may be known by their names
         own = [found for found in stated_by_name(frame.columns) if found.model in (mean, ONLY_MODEL)]
         stated = [Stated(found.column, level=found.level) for found in own if found.column != mean]
@@ -158,9 +158,8 @@ def _with_recognised_columns(
             "quantile, --lower and --upper for bounds, --samples for members, or --mean for point forecasts."
         )
     if inputs := _inputs(frame, kept, layout.target):
-        notes.append(
-            f"Left out {listing(list(map(repr, inputs)))}: too far from the outcomes to be forecasts."
-        )
+        names = listing(list(map(repr, inputs)))
+        notes.append(f"Left out {names}: too far from the outcomes to be forecasts.")
     return replace(layout, stated=tuple(own for own in kept if own.column not in inputs))
 
 

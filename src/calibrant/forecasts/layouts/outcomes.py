@@ -24,15 +24,13 @@ def join_outcomes(
     target = _outcome_column(truth, layout, keys)
     if "output_type" in truth:  # for these types, a hub's oracle holds probabilities of 0 and 1
         truth = truth[~truth["output_type"].isin(["pmf", "cdf"])]
+    outcomes, notes = numbers(truth[target], f"The outcomes' column {target!r}"), []
     if (times := outcome_times(layout, truth)) is not None:
         keys, layout = _with_times(keys, layout, times, calendar), replace(layout, time=str(times.name))
-    pairs = _join_columns(keys, layout, truth.drop(columns=target))
-    notes = [f"Joined the outcomes ({target!r}) on {listing([repr(name) for name in pairs], 8)}."]
-    if times is not None:
+        outcomes = np.where(times.isna(), np.nan, outcomes)
         notes.append("Took each forecast to be about its origin plus its horizon, in the outcomes' steps.")
-    outcomes = numbers(truth[target], f"The outcomes' column {target!r}")
-    if times is not None:
-        outcomes = np.where(truth[times.name].isna(), np.nan, outcomes)
+    pairs = _join_columns(keys, layout, truth.drop(columns=target))
+    notes.insert(0, f"Joined the outcomes ({target!r}) on {listing([repr(name) for name in pairs], 8)}.")
     truth, outcomes = truth[np.isfinite(outcomes)], outcomes[np.isfinite(outcomes)]
 
     dates = (layout.origin, layout.time)
@@ -86,16 +84,15 @@ def _date_column(truth: pd.DataFrame, spare: list[str]) -> str | None:
 
 def _outcome_column(truth: pd.DataFrame, layout: Layout, keys: pd.DataFrame) -> str:
     named = match_name(layout.target, truth.columns) if layout.target else None
-    numeric = [name for name in truth.columns if truth[name].dtype.kind in "iuf" and name not in keys]
-    found = (
-        named or first_of((*OUTCOMES, "value"), truth.columns) or (numeric[0] if len(numeric) == 1 else None)
-    )
-    if found is None:
+    if found := named or first_of((*OUTCOMES, "value"), truth.columns):
+        return found
+    numeric: list[str] = [name for name in truth if truth[name].dtype.kind in "iuf" and name not in keys]
+    if len(numeric) != 1:
         raise InputError(
             f"Which column of the outcomes holds them? It has {listing(list(map(repr, truth.columns)), 12)}. "
             "Name it with --target."
         )
-    return found
+    return numeric[0]
 
 
 def _join_columns(keys: pd.DataFrame, layout: Layout, truth: pd.DataFrame) -> dict[str, str]:

@@ -210,13 +210,12 @@ class ForecastRepair:
             if points and self.level is None:
                 continue
             tails = 0.5 + np.array([-0.5, 0.5]) * self.level if points and self.level else None
-            new = replay(record, wanted[own], tails)
-            shift[rows], weight[rows] = new.shift, new.weight
+            new, shift[rows], weight[rows] = replay(record, wanted[own], tails)
             if points:
-                values[rows] += new.shift[:, None]
-                bounds[rows] = new.values
+                values[rows] += shift[rows, None]
+                bounds[rows] = new
             else:
-                values[np.ix_(rows, columns)] = new.values
+                values[np.ix_(rows, columns)] = new
         given, shift = table.quantiles, shift[places]
         values = values[np.ix_(places, np.searchsorted(history.levels, given.levels))]
         quantiles = Quantiles(values, given.levels, None if given.mean is None else given.mean + shift)

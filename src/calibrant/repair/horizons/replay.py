@@ -5,7 +5,7 @@ of the given forecast only as far as the evidence carries.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,17 +26,11 @@ _LEAST_SIDE = 0.2
 _PATIENCE = 8  # how many times longer the memory is when no fresh outcomes come in
 
 
-@dataclass(frozen=True, eq=False)
-class Restated:
-    """New quantiles, how far the centre moved, and the repair's weight (0 is as given), for each forecast."""
+def replay(record: Record, wanted: Mask, levels: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+    """For the forecasts `wanted`: new quantiles, how far the centre moved, and the weight (0 is as given).
 
-    values: Floats
-    shift: Floats
-    weight: Floats
-
-
-def replay(record: Record, wanted: Mask, levels: Floats | None = None) -> Restated:
-    """The repair of the forecasts `wanted`. Point forecasts get quantiles at `levels`."""
+    Point forecasts get quantiles at `levels`.
+    """
     given = record.given
     with np.errstate(all="ignore"):  # what cannot be known yet is NaN throughout
         scales = first_scales(record)
@@ -54,7 +48,7 @@ def replay(record: Record, wanted: Mask, levels: Floats | None = None) -> Restat
             rows = rows[weight[rows] > 0]
             values[rows] += weight[rows, None] * (new.values[rows] - values[rows])
             shift[rows] = weight[rows] * (new.centre - record.given.centre)[rows]
-    return Restated(_uncrossed(values[wanted]), shift[wanted], weight[wanted])
+    return _uncrossed(values[wanted]), shift[wanted], weight[wanted]
 
 
 def _patient(record: Record) -> Record:

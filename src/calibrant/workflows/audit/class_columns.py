@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from calibrant.core.arrays import Floats
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError
 from calibrant.core.rows import group_codes, thin
@@ -15,7 +16,7 @@ from calibrant.core.wording import listing
 from calibrant.forecasts import Points, Probabilities
 from calibrant.forecasts.adapters import adapter_of
 from calibrant.forecasts.classes import chance_of_outcome
-from calibrant.forecasts.labels import spelt_alike
+from calibrant.forecasts.labels import Labels, spelt_alike
 from calibrant.forecasts.probability_columns import NAMES_A_PROBABILITY
 from calibrant.models.registry import CLASSIFIERS, DEFAULT
 from calibrant.models.table_sample import Roles, TableSample, table_sample
@@ -42,9 +43,9 @@ def is_about_classes(frame: pd.DataFrame, request: Request) -> bool:
     if distinct.dtype.kind in "iuf":
         classifies = model is None or (isinstance(model, str) and model in (DEFAULT, *CLASSIFIERS))
         return classifies and (len(distinct) == 2 or bool(_written_by_predict(frame)))
-    return (
-        distinct.dtype.kind not in "mM" and pd.to_numeric(distinct, errors="coerce").count() <= _FEW_NUMBERS
-    )
+    if distinct.dtype.kind in "mM":
+        return False
+    return bool(pd.to_numeric(distinct, errors="coerce").count() <= _FEW_NUMBERS)
 
 
 def probability_columns(frame: pd.DataFrame, request: Request) -> list[str]:
@@ -93,38 +94,31 @@ def class_rows(
 
 def _unfit_inputs(sample: Sample, stated: Probabilities | None) -> dict[str, str]:
     """Columns that restate the outcome or the forecast, and why."""
-    labels, numbers = {"the outcome in other words": group_codes(sample.y)}, {}
+    labels, numbers = {"the outcome in other words": sample.y}, {}
     if stated is not None:
         sample, stated = sample[stated.stated], stated[stated.stated]
         truth, likeliest = stated.truth(sample.y), stated.proba.argmax(axis=1)
-        labels = {
-            "the outcome in other words": truth,
-            "a flag for being right": likeliest == truth,
-            "the predicted class": likeliest,
-        }
-        numbers = {
-            "a score of the outcome": chance_of_outcome(stated.proba, truth),
-            "the same forecast": stated.proba[:, -1],
-        }
-    unfit = {}
-    for name, values in sample.X.items() if len(sample) >= _FEWEST_ROWS else ():
-        codes = group_codes(values)
-        reasons = [reason for reason, own in labels.items() if _same_classes(codes, group_codes(own))]
-        if numbers and values.dtype.kind == "f" and codes.max() > 1:
-            ranks = values.rank().reset_index(drop=True)
-            reasons += [
-                reason
-                for reason, own in numbers.items()
-                if np.ptp(own) and abs(ranks.corr(pd.Series(own).rank())) > _AGREEMENT
-            ]
-            reasons += ["another forecast"] * bool(
-                NAMES_A_PROBABILITY.match(name) and values.dropna().between(0, 1).all()
-            )
-        if reasons:
-            unfit[name] = reasons[0]
-    return unfit
+        labels["the outcome in other words"] = truth
+        labels |= {"a flag for being right": likeliest == truth, "the predicted class": likeliest}
+        numbers["a score of the outcome"] = chance_of_outcome(stated.proba, truth)
+        numbers["the same forecast"] = stated.proba[:, -1]
+    if len(sample) < _FEWEST_ROWS:
+        return {}
+    reasons = {name: _restated_by(values, labels, numbers) for name, values in sample.X.items()}
+    return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _same_classes(first: np.ndarray, second: np.ndarray) -> bool:
-    """Codes number their values by first appearance, so the same partition has the same codes."""
-    return bool(first.max() > 0 and np.array_equal(first, second))
+def _restated_by(values: pd.Series, labels: dict[str, Labels], numbers: dict[str, Floats]) -> str | None:
+    """The first of `labels` that divides the rows as `values` do, or of `numbers` that ranks them alike."""
+    codes = group_codes(values)  # numbered by first appearance, so the same partition has the same codes
+    for reason, own in labels.items():
+        if codes.max() > 0 and np.array_equal(codes, group_codes(own)):
+            return reason
+    if not numbers or values.dtype.kind != "f" or codes.max() <= 1:
+        return None
+    ranks = values.rank().reset_index(drop=True)
+    for reason, own in numbers.items():
+        if np.ptp(own) and abs(ranks.corr(pd.Series(own).rank())) > _AGREEMENT:
+            return reason
+    is_forecast = NAMES_A_PROBABILITY.match(values.name) and values.dropna().between(0, 1).all()
+    return "another forecast" if is_forecast else None

@@ -21,6 +21,7 @@ from calibrant.core.sample import Sample
 from calibrant.core.wording import row_count
 from calibrant.forecasts import Probabilities, Sets, forecast_of
 from calibrant.forecasts.adapters import Model
+from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.forecasts.labels import Labels, distinct_labels
 from calibrant.forecasts.probability_columns import read_forecasters
 from calibrant.models.outside import for_table
@@ -32,12 +33,12 @@ from calibrant.repair.classes.estimator import CalibratedClassifier
 from calibrant.repair.own_rows import is_fitted
 from calibrant.tables import find_column, find_columns
 from calibrant.workflows.audit.class_columns import class_rows, probability_columns
-from calibrant.workflows.audit.own_model import OwnRows, own_level, own_rows
+from calibrant.workflows.audit.own_model import own_level, own_rows
 from calibrant.workflows.audit.rehearsal import Checked, Rehearsal, Trial, rehearse
 from calibrant.workflows.audit.request import Request
 
-_LEVEL = 0.95
 _DEFAULT_MODEL = "The table holds no probabilities, so they come from the default classifier."
+_STATES_SETS = "This model states sets, which are audited alone. To save a repair, give the classifier in it."
 _FEWEST_ROWS = 20  # to learn anything on three folds and check it on the fourth
 
 
@@ -64,9 +65,8 @@ class ClassProcedure:
                 model.set_params(estimator=self.kept, prefit=None)
                 warnings.simplefilter("ignore", CalibrantWarning)  # the audit says it
             fit = model.fit_sample(sample, self.labels)
-        return Trial(
-            model, Checked(np.searchsorted(sample.positions, fit.checked.positions), fit.before, fit.after)
-        )
+        rows = np.searchsorted(sample.positions, fit.checked.positions)
+        return Trial(model, Checked(rows, fit.before, fit.after))
 
     def unrepaired(self, model: Model, X: Inputs) -> Probabilities:
         stated: Probabilities = model.predictor_.unrepaired(X)
@@ -82,10 +82,8 @@ def audit_labels(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | Se
         )
     if request.classes.sets is not None:
         return _audit_sets(frame, request)
-    columns, settings = probability_columns(frame, request), class_settings(frame, request)
-    if columns:
-        return _from_columns(frame, columns, request, settings)
-    return _from_model(frame, request, settings)
+    columns = probability_columns(frame, request)
+    return _from_columns(frame, columns, request) if columns else _from_model(frame, request)
 
 
 def class_settings(frame: pd.DataFrame, request: Request) -> ClassSettings:
@@ -99,30 +97,25 @@ def class_settings(frame: pd.DataFrame, request: Request) -> ClassSettings:
         random_state=request.random_state,
         repair=request.repair,
         costs=read_costs(costs) if isinstance(costs, str | os.PathLike) else costs,
-        level=request.level or _LEVEL,
+        level=request.level or USUAL_LEVEL,
         per_class=request.classes.per_class,
     )
 
 
-def _from_columns(
-    frame: pd.DataFrame, columns: list[str], request: Request, settings: ClassSettings
-) -> ProbabilityAudit:
+def _from_columns(frame: pd.DataFrame, columns: list[str], request: Request) -> ProbabilityAudit:
+    settings = class_settings(frame, request)
     y = frame[find_column(frame, request.roles.target)].to_numpy()
     readers = read_forecasters(frame[columns], y, event=settings.event)
     rows = class_rows(frame, request.roles, columns, next(iter(readers.values())).predict_forecast(frame))
     request.progress(f"Looking for where and why the probabilities fail, on {row_count(len(rows.sample))}")
     result, reader = audit_columns(rows.sample, frame[columns], readers, settings)
-    result = replace(result, target=rows.target, n_dropped=result.n_dropped + rows.n_dropped)
     sample = beside_inputs(result.claim.sample, frame[reader.columns])
-    result = repaired(
-        result, ClassProcedure(reader, False, distinct_labels(sample.y), settings), sample, request
-    )
-    return replace(result, notes=(*result.notes, *rows.notes))
+    procedure = ClassProcedure(reader, False, distinct_labels(sample.y), settings)
+    return _with_rows(repaired(replace(result, target=rows.target), procedure, sample, request), rows)
 
 
-def _from_model(
-    frame: pd.DataFrame, request: Request, settings: ClassSettings
-) -> ProbabilityAudit | SetAudit:
+def _from_model(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | SetAudit:
+    settings = class_settings(frame, request)
     model = None if request.model == DEFAULT else request.model
     estimator = make_classifier(model, request.random_state) if isinstance(model, str) else model
     own = None
@@ -131,7 +124,9 @@ def _from_model(
         own = own_rows(estimator, frame, request, class_rows, partial(forecast_of, level=settings.level))
     rows = class_rows(frame, request.roles) if own is None else own.rows
     if own is not None and isinstance(own.stated, Sets):
-        return _audit_own_sets(frame, own, request)
+        if request.keep_model:
+            raise InputError(_STATES_SETS)
+        return _audited_sets(frame, rows, own.stated, request)
     sample = rows.sample.with_copies_grouped()
     if sample.X.shape[1] == 0:
         raise InputError(
@@ -139,38 +134,30 @@ def _from_model(
             "the probabilities with --probability."
         )
     procedure = ClassProcedure(estimator, True, distinct_labels(sample.y), settings)
+    if own is not None and own.stand_in is None:
+        result = audit_classes(sample, probabilities_of(own.model, sample.X), settings)
+        procedure = replace(procedure, estimator=own.model, fits_model=False)
+        result = repaired(replace(result, target=rows.target), procedure, result.claim.sample, request)
+        return _with_rows(result, rows)
     if own is not None:
-        procedure = _from_fitted(own, procedure)
+        procedure = replace(procedure, estimator=own.stand_in, kept=own.kept, n_rows=len(sample))
     elif not isinstance(model, str | None):
         procedure = replace(procedure, estimator=for_table(estimator, sample))
-    if not procedure.fits_model:
-        result = audit_classes(sample, probabilities_of(procedure.estimator, sample.X), settings)
-        result = repaired(replace(result, target=rows.target), procedure, result.claim.sample, request)
-    else:
-        rehearsal = rehearse(procedure, _enough(sample), replace(request, repair=True))
-        before = rehearsal.checked.before
-        assert isinstance(before, Probabilities)
-        result = audit_classes(sample[rehearsal.checked.rows], before, settings)
-        notes = [_DEFAULT_MODEL] * (estimator is None) + rehearsal.notes
-        effects = _effects(rehearsal.last.model, result, request.random_state)
-        result = replace(result, target=rows.target, effects=effects, notes=(*notes, *result.notes))
-        result = _with_rehearsal(result, sample, rehearsal, settings) if settings.repairs else result
+
+    rehearsal = _rehearsed(procedure, sample, request)
+    before = rehearsal.checked.before
+    assert isinstance(before, Probabilities)
+    result = audit_classes(sample[rehearsal.checked.rows], before, settings)
+    notes = [_DEFAULT_MODEL] * (estimator is None) + rehearsal.notes
+    effects = _effects(rehearsal.last.model, result, request.random_state)
+    result = replace(result, target=rows.target, effects=effects, notes=(*notes, *result.notes))
+    result = _with_rehearsal(result, sample, rehearsal, settings) if settings.repairs else result
+    return _with_rows(result, rows)
+
+
+def _with_rows(result: ProbabilityAudit, rows: TableSample) -> ProbabilityAudit:
+    """With what was found, and left out, in reading the table."""
     return replace(result, n_dropped=result.n_dropped + rows.n_dropped, notes=(*result.notes, *rows.notes))
-
-
-def _from_fitted(own: OwnRows, procedure: ClassProcedure) -> ClassProcedure:
-    if own.stand_in is None:
-        return replace(procedure, estimator=own.model, fits_model=False)
-    return replace(procedure, estimator=own.stand_in, kept=own.kept, n_rows=len(own.rows.sample))
-
-
-def _audit_own_sets(frame: pd.DataFrame, own: OwnRows, request: Request) -> SetAudit:
-    if request.keep_model:
-        raise InputError(
-            "This model states sets, which are audited alone. To save a repair, give the classifier in it."
-        )
-    assert isinstance(own.stated, Sets)
-    return _audited_sets(frame, own.rows, own.stated, request)
 
 
 def repaired(
@@ -180,7 +167,7 @@ def repaired(
     if not procedure.settings.repairs:
         return result
     try:
-        rehearsal = rehearse(procedure, _enough(sample), replace(request, repair=True))
+        rehearsal = _rehearsed(procedure, sample, request)
     except InputError as error:
         if request.keep_model:
             raise InputError(f"There is no repair to save. {error}") from error
@@ -208,13 +195,13 @@ def _with_rehearsal(
     return replace(result, repair=in_time)
 
 
-def _enough(sample: Sample) -> Sample:
+def _rehearsed(procedure: ClassProcedure, sample: Sample, request: Request) -> Rehearsal:
     if len(sample) < _FEWEST_ROWS:
         raise InputError(
             f"Learning from outcomes and checking the result takes at least {row_count(_FEWEST_ROWS)}; "
             f"got {len(sample)}. Add rows."
         )
-    return sample
+    return rehearse(procedure, sample, replace(request, repair=True))
 
 
 def _effects(model: CalibratedClassifier, result: ProbabilityAudit, seed: int) -> tuple[Effect, ...]:
@@ -227,7 +214,7 @@ def _audit_sets(frame: pd.DataFrame, request: Request) -> SetAudit:
         raise InputError("--sets audits sets alone. To make or save new ones, give --probability or a model.")
     columns = find_columns(frame, request.classes.sets or ())
     rows = class_rows(frame, request.roles, columns)
-    sets = read_sets(frame[columns].iloc[rows.sample.positions], rows.sample.y, request.level or _LEVEL)
+    sets = read_sets(frame[columns].iloc[rows.sample.positions], rows.sample.y, request.level or USUAL_LEVEL)
     return _audited_sets(frame, rows, sets, request)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from calibrant.auditing.result import Audit
-from calibrant.core.results import plain
+from calibrant.core.results import plain, plain_fields
 from calibrant.forecasts.monitor import Period
 
 
@@ -41,7 +41,7 @@ class UpdateResult(Audit):
             for period in self.history
         ]
         shown = ("alarm", "headline", "target", "n", "n_repeated", "n_dropped", "notes")
-        return plain({name: getattr(self, name) for name in shown}) | {
+        return plain_fields(self, *shown) | {
             "verdict": audit.get("verdict"),
             "coverage": audit.get("coverage"),
             "history": history,
