@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -137,6 +138,25 @@ def test_a_class_of_zero_weight_is_as_good_as_dropped(labels, model):
     kept = y != "green"
     weighted = clone(model).fit(X, y, sample_weight=kept)
     assert_array_equal(weighted.predict_proba(X_new), clone(model).fit(X[kept], y[kept]).predict_proba(X_new))
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.ForestRegressor(20),
+        ensemble.BaggingRegressor(Ridge(), 20, max_features=2, random_state=0),
+        ensemble.AdaBoostRegressor(n_estimators=2, cv=2),
+        ensemble.VotingRegressor([("ridge", Ridge())]),
+    ],
+    ids=["forest", "bag", "adaboost", "vote"],
+)
+def test_an_arrow_table_gives_what_a_frame_gives(model, numbers, tmp_path):
+    frame, y = pd.DataFrame(numbers[0]).add_prefix("x"), numbers[1]
+    table = pa.Table.from_pandas(frame)
+    save_model(clone(model).fit(table, y), tmp_path / "model")
+    expected = clone(model).fit(frame, y).predict_interval(frame)
+    assert_allclose(load_model(tmp_path / "model").predict_interval(table), expected)
 
 
 def by_name():

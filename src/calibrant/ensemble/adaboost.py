@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_into_dataframe
 from sklearn import ensemble
 
 from calibrant.core.arrays import Floats
@@ -126,4 +127,4 @@ class AdaBoostClassifier(ClassifierBooster):
 
 def _unnamed(X: Inputs) -> Any:
     """AdaBoost's members see arrays, and its staged methods warn about column names that they drop."""
-    return X.to_numpy() if hasattr(X, "to_numpy") else X
+    return np.asarray(X) if is_into_dataframe(X) else X

@@ -1,5 +1,6 @@
 """The arguments of an ensemble's `fit`, checked once."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -42,7 +43,7 @@ class Training(Sample):
 
     def copy(self) -> Self:
         """Rows that later changes to the caller's data cannot reach."""
-        return replace(self, X=self.X.clone() if hasattr(self.X, "clone") else self.X.copy())
+        return replace(self, X=deepcopy(self.X) if is_into_dataframe(self.X) else self.X.copy())
 
     def folds(self, cv: Any, *, shuffle: bool = True, random_state: Any = 0) -> list[Fold]:
         """Folds that respect groups and time, without those that leave a classifier one class to learn."""

@@ -78,6 +78,8 @@ def _whole(cls: Callable[..., Any]) -> Recipe:
     return Recipe(lambda items: (list(items),), lambda items: cls(list.copy(items)))
 
 
+_AS_PANDAS = Recipe(lambda frame: _frame_arguments(frame.to_pandas()), _frame)
+
 # Search trees are built again from their points, so that no stored index has to be trusted.
 RECIPES = {
     "builtins.set": _whole(set),
@@ -94,7 +96,8 @@ RECIPES = {
     ),
     "pandas.Index": _whole(pd.Index),
     "pandas.DataFrame": Recipe(_frame_arguments, _frame),
-    "polars.DataFrame": Recipe(lambda frame: _frame_arguments(frame.to_pandas()), _frame),
+    "polars.DataFrame": _AS_PANDAS,
+    "pyarrow.Table": _AS_PANDAS,
     "scipy.cKDTree": Recipe(lambda tree: (tree.data, tree.leafsize), _late("scipy.spatial", "cKDTree")),
     "scipy.KDTree": Recipe(lambda tree: (tree.data, tree.leafsize), _late("scipy.spatial", "KDTree")),
     **{f"scipy.{name}": _sparse(name) for name in ("csr_matrix", "csr_array", "csc_matrix", "csc_array")},
