@@ -4,7 +4,7 @@ from calibrant.ensemble.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from calibrant.ensemble.bagging import BaggingClassifier, BaggingRegressor
 from calibrant.ensemble.boosting import BoostingClassifier, BoostingRegressor
 from calibrant.ensemble.boundaries import DecisionMap, decision_map
-from calibrant.ensemble.combining import combine
+from calibrant.ensemble.columns import combine
 from calibrant.ensemble.comparison import Comparison, compare_combiners
 from calibrant.ensemble.contest import make_ensemble
 from calibrant.ensemble.decomposition import Decomposition, decompose_loss

@@ -1,31 +1,29 @@
 """What bagging and forests share: resampled members, out-of-bag estimates and their uses."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import joblib
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from calibrant.conformal import Calibration
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Mask, Outcomes, Positions
 from calibrant.core.errors import InputError, check_choice, check_level
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, take
+from calibrant.ensemble.base import CalibratedMixin, Ensemble
 from calibrant.ensemble.copies import Copies, any_fitter, is_plain_tree, seeded_settings, tree_fitter
-from calibrant.ensemble.intervals import calibration_of
 from calibrant.ensemble.members import announce
-from calibrant.ensemble.probabilities import CalibratedMixin
 from calibrant.ensemble.sampling import MAX_SEED, check_count, make_sampler
-from calibrant.ensemble.training import Training, fitting_rows, new_inputs
-from calibrant.forecasts.adapters import Model
+from calibrant.ensemble.training import Training
 from calibrant.learners import Matrix, point
 from calibrant.learners.ensembles import Bagged, Calibrated, TreeBag, bag_bounds
 from calibrant.learners.flattening import mean_of_trees
@@ -36,31 +34,18 @@ _MANY_MEMBERS = 15
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Bag(BaseEstimator):
+class Bag(Ensemble):
     """Copies of one learner, each fitted on its own draw. Subclasses give `_template`."""
 
     max_samples: float | None = None
     bootstrap: bool = True
     block_size: int | None = None
-    oob_score: Any = False
+    oob_score: bool | Callable[[Outcomes, Outcomes], float] = False
     warm_start: bool = False
-    n_jobs: int | None = -1
-    random_state: Any = 0
     verbose: int = 0
 
-    def fit(
-        self,
-        X: Inputs,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        time: ArrayLike | None = None,
-    ) -> Self:
-        """Fit the members on draws of rows, of whole `groups`, or of blocks of `time`."""
-        labels = is_classifier(self)
-        rows = fitting_rows(
-            self, X, y, sample_weight, groups, time, labels=labels, several_targets=not labels
-        )
+    def _fit(self, rows: Training) -> None:
+        rows = rows.with_copies_together()
         self._sampler = make_sampler(
             rows, self.max_samples, self.bootstrap, self.block_size, *self._columns_drawn()
         )
@@ -73,7 +58,6 @@ class Bag(BaseEstimator):
         self._members = self._joined(are_trees)
         self.__dict__.pop("oob_score_", None)
         self._finish(rows)
-        return self
 
     @property
     def estimators_samples_(self) -> list[Positions]:
@@ -88,13 +72,14 @@ class Bag(BaseEstimator):
 
     def member_predictions(self, X: Inputs) -> pd.DataFrame:
         """Each member's prediction, a column per member."""
-        X, classes = new_inputs(self, X), self._rows.classes
+        X, classes = self._new_inputs(X), self._rows.classes
         if self._rows.y.ndim > 1:
             raise InputError("Member predictions need one target. Fit the ensemble on one column of y.")
-        members = self._members
-        said = members.each(X) if isinstance(members, TreeBag) else members.each(X, "predict")
-        names = [f"member {place + 1}" for place in range(said.shape[1])]
-        return pd.DataFrame(said[:, :, 0] if classes is None else classes[said.argmax(axis=2)], columns=names)
+        outputs = self._members.each(X)
+        names = [f"member {place + 1}" for place in range(outputs.shape[1])]
+        return pd.DataFrame(
+            outputs[:, :, 0] if classes is None else classes[outputs.argmax(axis=2)], columns=names
+        )
 
     def without_members(self) -> Self:
         """A copy that holds its trees in the flat form alone. It predicts as before, but cannot grow."""
@@ -108,7 +93,7 @@ class Bag(BaseEstimator):
         count = check_count("n_estimators", self.n_estimators)
         fingerprint = joblib.hash((rows.X, rows.y, rows.per_row, self._sampler)) if self.warm_start else None
         if not (self.warm_start and getattr(self, "_fingerprint", None)):
-            self.estimators_: list[Model] = []
+            self.estimators_: list[BaseEstimator] = []
             self.estimators_features_: list[Positions] = []
             self._seeds: list[int] = []
             self._seen = np.empty((0, len(rows)), dtype=bool)
@@ -119,7 +104,7 @@ class Bag(BaseEstimator):
         fit = (tree_fitter if are_trees else any_fitter)(self.estimator_, rows)
         n_seeded = len(seeded_settings(self.estimator_))
 
-        def fit_member(seed: int) -> tuple[Any, Positions, NDArray[np.bool_]]:
+        def fit_member(seed: int) -> tuple[BaseEstimator, Positions, Mask]:
             rng = np.random.RandomState(seed)
             draw = self._sampler.draw(rng)
             return fit(draw, self._member_seeds(seed, rng, n_seeded)), draw.features, draw.seen
@@ -149,17 +134,17 @@ class Bag(BaseEstimator):
 
     def _finish(self, rows: Training) -> None:
         if self.oob_score:
-            tested, said = self._out_of_bag()
+            tested, outputs = self._out_of_bag()
             if rows.classes is not None:
-                said = rows.classes[settle_ties(said.copy()).argmax(axis=1)]
+                outputs = rows.classes[settle_ties(outputs.copy()).argmax(axis=1)]
             if callable(self.oob_score):
-                self.oob_score_ = self.oob_score(rows.y[tested], said)
+                self.oob_score_ = self.oob_score(rows.y[tested], outputs)
             else:
                 score = r2_score if rows.classes is None else accuracy_score
-                self.oob_score_ = score(rows.y[tested], said, sample_weight=take(rows.weight, tested))
+                self.oob_score_ = score(rows.y[tested], outputs, sample_weight=take(rows.weight, tested))
 
     def _out_of_bag(self) -> tuple[Positions, Floats]:
-        """The rows that some member did not see, and the mean of what those members say about them."""
+        """The rows that some member did not see, and the mean of those members' outputs for them."""
         check_is_fitted(self)
         if self._oob is None:
             counts = (~self._seen).sum(axis=0)
@@ -175,14 +160,14 @@ class Bag(BaseEstimator):
         return self._oob
 
     def _spread_out_of_bag(self) -> Floats:
-        tested, said = self._out_of_bag()
-        return self._rows.spread(said, tested)
+        tested, outputs = self._out_of_bag()
+        return self._rows.spread(outputs, tested)
 
     def _many_left_out(self) -> bool:
         """Whether out-of-bag means are over enough members to resemble the mean of all of them."""
         return bool((~self._seen).sum() >= _MANY_MEMBERS * len(self._rows))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # A saved model carries its out-of-bag predictions, not the training inputs that they wait for.
         if hasattr(self, "_members"):
             if not self._seen.all():
@@ -190,27 +175,25 @@ class Bag(BaseEstimator):
             self._rows = replace(self._rows, X=None)
         return super().__getstate__()
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        member = get_tags(self._template())
-        tags.input_tags.sparse = member.input_tags.sparse
-        tags.input_tags.allow_nan = member.input_tags.allow_nan
-        return tags
+    def _learners(self) -> list[BaseEstimator]:
+        return [self._template()]
 
 
 class RegressorBag(RegressorMixin, Bag):
     """The mean of the members, with jackknife+-after-bootstrap intervals."""
 
+    _several_targets = True
+
     @accepts_dask
     def predict(self, X: Inputs) -> Floats:
         """The mean of the members' predictions, (n,) or (n, targets)."""
-        X = new_inputs(self, X)
+        X = self._new_inputs(X)
         return point(self._members, X)
 
     @accepts_dask
     def predict_interval(self, X: Inputs, level: float = 0.95) -> Floats:
         """Jackknife+-after-bootstrap bounds, (n, 2) or (n, targets, 2). Nothing more is fitted."""
-        X = new_inputs(self, X)
+        X = self._new_inputs(X)
         return bag_bounds(self._members.each, X, self._seen, self._calibrations(), check_level(level))
 
     @property
@@ -228,7 +211,7 @@ class RegressorBag(RegressorMixin, Bag):
         tested, predicted = self._out_of_bag()
         rows = self._rows
         pairs = zip(rows.y.reshape(len(rows), -1).T, predicted.reshape(len(tested), -1).T, strict=True)
-        return [calibration_of(replace(rows, y=y), tested, own) for y, own in pairs]
+        return [replace(rows, y=y).calibration(tested, own) for y, own in pairs]
 
 
 class ClassifierBag(CalibratedMixin, Bag):

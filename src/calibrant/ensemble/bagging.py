@@ -1,28 +1,26 @@
 """Bagging of any learner."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.metaestimators import available_if
 
 from calibrant.core.arrays import Floats
-from calibrant.core.rows import Inputs
+from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.bag import Bag, ClassifierBag, RegressorBag
-from calibrant.ensemble.training import new_inputs
-from calibrant.forecasts.adapters import Model
 
 
 @dataclass(eq=False, repr=False)
 class _Bagging(Bag):
-    estimator: Model = None
+    estimator: BaseEstimator | None = None
     n_estimators: int = 10
     _: KW_ONLY
     max_features: float = 1.0
     bootstrap_features: bool = False
-    random_state: Any = None
+    random_state: Seed = None
 
-    def _template(self) -> Any:
+    def _template(self) -> BaseEstimator:
         if self.estimator is not None:
             return self.estimator
         return DecisionTreeClassifier() if isinstance(self, ClassifierBag) else DecisionTreeRegressor()
@@ -64,23 +62,9 @@ class BaggingRegressor(_Bagging, RegressorBag):
 
 
 class BaggingClassifier(_Bagging, ClassifierBag):
-    """The mean probability of copies of one classifier. The arguments are those of `BaggingRegressor`.
+    """The mean probability of copies of one classifier.
 
-    As in scikit-learn: `max_samples`, `bootstrap`, `oob_score`, `warm_start`, `verbose`, `max_features`,
-    `bootstrap_features`.
-
-    Parameters
-    ----------
-    estimator
-        The model to copy; a tree by default.
-    n_estimators
-        The number of members.
-    block_size
-        With `time`, how many successive moments are drawn together.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
+    The parameters are those of `BaggingRegressor`.
 
     Examples
     --------
@@ -96,6 +80,6 @@ class BaggingClassifier(_Bagging, ClassifierBag):
     @available_if(lambda bag: hasattr(bag.estimator, "decision_function"))
     def decision_function(self, X: Inputs) -> Floats:
         """The mean of the members' scores, in the order of `classes_`."""
-        X = new_inputs(self, X)
+        X = self._new_inputs(X)
         scores = self._members.each(X, "decision_function").mean(axis=1)
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores

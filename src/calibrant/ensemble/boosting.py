@@ -1,17 +1,15 @@
 """Gradient boosting, on scikit-learn's histogram boosters."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from calibrant.core.arrays import Floats
-from calibrant.ensemble.members import settings_for
+from calibrant.ensemble.members import learner_like
 from calibrant.ensemble.rounds import Booster, ClassifierBooster, RegressorBooster
-from calibrant.ensemble.training import Training
-from calibrant.forecasts.adapters import Model
+from calibrant.ensemble.training import ClassWeight, Training
 
 
 @dataclass(eq=False, repr=False)
@@ -26,27 +24,19 @@ class _GradientBoosting(Booster):
     l2_regularization: float = 0.0
     patience: int = 20
 
-    def _booster(self, rounds: int, seed: int) -> Any:
+    def _booster(self, rounds: int, seed: int) -> BaseEstimator:
         labels = isinstance(self, ClassifierBooster)
         kind = HistGradientBoostingClassifier if labels else HistGradientBoostingRegressor
-        settings = settings_for(self, kind, but=("class_weight", "early_stopping", "random_state"))
-        return kind(max_iter=rounds, early_stopping=False, random_state=seed, **settings)
+        return learner_like(self, kind, max_iter=rounds, early_stopping=False, random_state=seed)
 
-    def _trial(self, model: Model, train: Training, test: Training) -> tuple[Any, Floats]:
+    def _trial(self, model: BaseEstimator, train: Training, test: Training) -> tuple[BaseEstimator, Floats]:
         if is_classifier(self):  # only classes that the fold can learn say when to stop
             known = np.flatnonzero(np.isin(test.y, train.y))
             test = test[known] if len(known) else train
         patience = self.patience if self.early_stopping else self.n_estimators
         # No tolerance: it would be in the target's units.
         model.set_params(early_stopping=True, n_iter_no_change=patience, tol=0)
-        model.fit(
-            train.X,
-            train.y,
-            train.weight,
-            X_val=test.X,
-            y_val=test.y,
-            sample_weight_val=test.weight,
-        )
+        model.fit(train.X, train.y, train.weight, X_val=test.X, y_val=test.y, sample_weight_val=test.weight)
         return model, -model.validation_score_[1:]
 
 
@@ -91,23 +81,12 @@ class BoostingRegressor(_GradientBoosting, RegressorBooster):
 class BoostingClassifier(_GradientBoosting, ClassifierBooster):
     """Gradient boosting that stops at its best round, with calibrated probabilities.
 
-    As in scikit-learn: `learning_rate`, `max_leaf_nodes`, `max_depth`, `min_samples_leaf`, `max_features`,
-    `l2_regularization`, `class_weight`.
+    It has the parameters of `BoostingRegressor` but for `loss`, and two more.
 
     Parameters
     ----------
-    n_estimators
-        The most rounds to try.
-    early_stopping
-        Whether to find the best number of rounds on held-out rows.
-    cv
-        A number of folds, or a scikit-learn splitter.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
-    patience
-        How many rounds without a gain end the search.
+    class_weight
+        As in scikit-learn.
     calibrate
         Whether to calibrate the probabilities on held-out rows.
 
@@ -121,5 +100,4 @@ class BoostingClassifier(_GradientBoosting, ClassifierBooster):
 
     _: KW_ONLY
     l2_regularization: float = 1.0
-    class_weight: Any = None
-    calibrate: bool = True
+    class_weight: ClassWeight = None

@@ -6,16 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import is_classifier
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError, LimitError, check_choice
 from calibrant.core.results import Reportable
 from calibrant.core.rows import Inputs
 from calibrant.ensemble.sampling import check_count
 from calibrant.ensemble.training import training_rows
-from calibrant.forecasts.adapters import Model
 from calibrant.tables import as_frame
 
 MAX_RESOLUTION = 1000
@@ -30,17 +29,17 @@ class DecisionMap(Reportable):
     features: tuple[str, str]
     across: Floats
     up: Floats
-    ensemble: NDArray[Any]
-    members: dict[str, NDArray[Any]]
-    classes: NDArray[Any] | None
+    ensemble: Outcomes
+    members: dict[str, Outcomes]
+    classes: Outcomes | None
     points: Floats
-    y: NDArray[Any]
+    y: Outcomes
     n_fixed: int
     """How many other inputs are held at their median or commonest value."""
 
 
 def decision_map(
-    ensemble: Model,
+    ensemble: BaseEstimator,
     X: Inputs,
     y: ArrayLike,
     *,
@@ -92,7 +91,7 @@ def decision_map(
     combined = ensemble.predict(inputs)
     classes = None if rows.classes is None else np.union1d(rows.classes, ensemble.classes_)
 
-    def coded(values: Any) -> NDArray[Any]:
+    def coded(values: Any) -> Outcomes:
         return np.asarray(values) if classes is None else np.searchsorted(classes, values)
 
     members = ensemble.member_predictions(inputs).iloc[:, : check_count("max_members", max_members)]
@@ -101,7 +100,7 @@ def decision_map(
         features=(first, second),
         across=across,
         up=up,
-        members={name: coded(said).reshape(resolution, -1) for name, said in members.items()},
+        members={name: coded(outputs).reshape(resolution, -1) for name, outputs in members.items()},
         ensemble=coded(combined).reshape(resolution, -1),
         classes=classes,
         points=points,

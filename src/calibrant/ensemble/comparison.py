@@ -7,14 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from calibrant import forecasts
 from calibrant.core.errors import InputError, check_choice
-from calibrant.core.folds import Fold
+from calibrant.core.folds import Fold, Splits
 from calibrant.core.results import Progress, Reportable, plain, silent
-from calibrant.core.rows import Inputs, group_codes
+from calibrant.core.rows import Inputs, Seed, group_codes
 from calibrant.ensemble.columns import column_members, holds_labels, is_precomputed
 from calibrant.ensemble.composite import with_classes_of
 from calibrant.ensemble.contest import (
@@ -30,7 +31,6 @@ from calibrant.ensemble.contest import (
 from calibrant.ensemble.diversity import Diversity, measure_diversity
 from calibrant.ensemble.members import named_members
 from calibrant.ensemble.training import Training, training_rows
-from calibrant.forecasts.adapters import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +89,15 @@ def compare_combiners(
     *,
     combiners: Sequence[str] | Mapping[str, Any] | None = None,
     scoring: Any = None,
-    cv: Any = 5,
-    inner_cv: Any = None,
+    cv: Splits = 5,
+    inner_cv: Splits = None,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     prefit: bool = False,
     task: str = "auto",
     n_jobs: int | None = -1,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     progress: Progress = silent,
 ) -> Comparison:
     """Cross-validate combiners, fitting each member once per fold for all of them.
@@ -165,7 +165,7 @@ def compare_combiners(
         weighed = {} if on.weight is None else {"sample_weight": on.weight}
         return float(scorer(answers, on.X, on.y, **weighed))
 
-    def answer(contest: Contest, combiner: Model) -> Answers:
+    def answer(contest: Contest, combiner: BaseEstimator) -> Answers:
         if not isinstance(combiner, str) or combiner == STACK:
             return contest.stack(None if combiner == STACK else combiner)
         if combiner == BEST_MEMBER:
@@ -192,8 +192,8 @@ def compare_combiners(
 
     tested = rows[np.concatenate([fold.test for fold in folds])]
     losses = {
-        str(name): (said.to_numpy() != tested.y) * 1.0 if labels else (said.to_numpy() - tested.y) ** 2
-        for name, said in pd.concat(answered).items()
+        str(name): (outputs.to_numpy() != tested.y) * 1.0 if labels else (outputs.to_numpy() - tested.y) ** 2
+        for name, outputs in pd.concat(answered).items()
     }
     # Splitters that repeat test a row several times, and it must still count once.
     groups = tested.positions if tested.groups is None and tested.time is None else tested.groups

@@ -1,40 +1,51 @@
 """What voting and stacking share: named members of any kind."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin, is_classifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Bunch, Tags, get_tags
+from sklearn.utils import Bunch, Tags
 
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.rows import Inputs
+from calibrant.core.folds import Splits, out_of_fold
+from calibrant.core.rows import Inputs, Seed
+from calibrant.ensemble.base import Ensemble
 from calibrant.ensemble.columns import column_members, is_precomputed
-from calibrant.ensemble.members import Members, announce, fit_members, named_members
-from calibrant.ensemble.training import Training, new_inputs
+from calibrant.ensemble.members import (
+    Estimators,
+    Members,
+    announce,
+    fit_members,
+    member_outputs,
+    named_members,
+    numbers,
+)
+from calibrant.ensemble.training import Training
 
 
 @dataclass(eq=False, repr=False)
-class Composite(TransformerMixin, BaseEstimator):
+class Composite(TransformerMixin, Ensemble):
     """An ensemble whose `estimators` are (name, estimator) pairs, tunable as `name__parameter`."""
 
-    estimators: Any
+    estimators: Estimators
     _: KW_ONLY
-    cv: Any = None
-    n_jobs: int | None = -1
+    cv: Splits = None
     verbose: int = 0
-    random_state: Any = 0
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, object]:
         params = super().get_params(deep)
         for name, member in self._listed_members().items() if deep else ():
             own = member.get_params() if hasattr(member, "get_params") else {}
             params |= {name: member} | {f"{name}__{key}": value for key, value in own.items()}
         return params
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         self.estimators = params.pop("estimators", self.estimators)
         members = self._listed_members()
         if members.keys() & params.keys():
@@ -47,7 +58,7 @@ class Composite(TransformerMixin, BaseEstimator):
         except (TypeError, ValueError):  # "precomputed", or a mistake that `fit` reports
             return {}
 
-    def _input_names(self, input_features: Any) -> Any:
+    def _input_names(self, input_features: ArrayLike | None) -> Outcomes:
         """The names of the input columns, after a check of those that the caller gives."""
         return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
 
@@ -64,7 +75,7 @@ class Composite(TransformerMixin, BaseEstimator):
 
     def member_predictions(self, X: Inputs) -> pd.DataFrame:
         """Each member's prediction, a column per member."""
-        X = new_inputs(self, X)
+        X = self._new_inputs(X)
         members = zip(self.member_names_, self.estimators_, strict=True)
         return pd.DataFrame({name: np.ravel(model.predict(X)) for name, model in members})
 
@@ -93,25 +104,48 @@ class Composite(TransformerMixin, BaseEstimator):
         announce(self.verbose, f"Fitted {', '.join(fitted)}")
         if rows.classes is not None:
             rows = with_classes_of(self.estimators_, rows)
-            self.classes_: Any = rows.classes
+            self.classes_ = rows.classes
         return fitted, rows
+
+    def _output(self, model: BaseEstimator, X: Inputs) -> Floats:
+        """What is combined of one member. A classifier has its own."""
+        return numbers(model, X)
+
+    def _outputs(self, X: Inputs) -> Floats:
+        return member_outputs(self.estimators_, X, self._output, self.n_jobs)
+
+    def _learners(self) -> list[BaseEstimator]:
+        return list(named_members(self.estimators).values())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
-        try:
-            inputs = [get_tags(member).input_tags for member in named_members(self.estimators).values()]
-        except (InputError, AttributeError):  # `fit` reports what is wrong with the members
-            return tags
-        tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
-        tags.input_tags.sparse = all(member.sparse for member in inputs)
         return tags
 
 
-def with_classes_of(models: Any, rows: Training) -> Training:
+def with_classes_of(models: Iterable[BaseEstimator], rows: Training) -> Training:
     """The rows, with the classes that fitted models know added to their own."""
     assert rows.classes is not None
     known = [rows.classes, *(model.classes_ for model in models if hasattr(model, "classes_"))]
     if len({isinstance(classes[0], str) for classes in known}) > 1:
         raise InputError("The members and y label their classes differently, as text and as numbers.")
     return replace(rows, classes=np.unique(np.concatenate(known)))
+
+
+def cross_fit(
+    combiner: BaseEstimator, unseen: Training, tested: Positions, random_state: Seed
+) -> tuple[Positions, Floats]:
+    """Cross-validate a combiner on the members' left-out predictions, since it may overfit them.
+
+    `unseen` holds those predictions for the training rows `tested`. Gives rows and their predictions.
+    """
+    if (own := getattr(combiner, "oof_prediction_", None)) is not None:
+        return tested[np.isfinite(own)], own[np.isfinite(own)]
+    split = unseen
+    if unseen.groups is not None:  # a second cut by both groups and time could leave no rows
+        split = replace(unseen, time=None)
+    elif unseen.time is None:  # a row that was tested twice stays on one side
+        split = replace(unseen, groups=tested)
+    folds = split.folds(5, random_state=random_state)
+    fitted = out_of_fold(combiner, unseen.X, unseen.y, folds, n_jobs=1, **unseen.per_row)
+    return tested[fitted.rows], fitted.predict(unseen.X)

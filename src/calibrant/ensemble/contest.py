@@ -6,30 +6,31 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import ensemble
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import Tags
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import check_choice
-from calibrant.core.rows import Inputs, take
+from calibrant.core.folds import Splits
+from calibrant.core.rows import Inputs, Seed, take
 from calibrant.ensemble.columns import is_precomputed
-from calibrant.ensemble.combining import AVERAGES, elect
 from calibrant.ensemble.members import (
     Members,
-    ask_left_out,
-    ask_members,
     fit_members,
+    left_out_outputs,
+    member_outputs,
     named_members,
     numbers,
     richest_method,
     support,
 )
 from calibrant.ensemble.rules import (
+    AVERAGES,
     borda_points,
+    elect,
     first_highest,
     learn_weights,
     one_hot,
@@ -39,7 +40,6 @@ from calibrant.ensemble.rules import (
 from calibrant.ensemble.stacking import StackingClassifier, StackingRegressor, class_columns
 from calibrant.ensemble.training import Training
 from calibrant.ensemble.voting import VotingClassifier, VotingRegressor
-from calibrant.forecasts.adapters import Model
 
 
 class Rule(NamedTuple):
@@ -89,7 +89,7 @@ def are_classifiers(estimators: Any) -> bool:
     return any(map(is_classifier, named_members(estimators).values()))
 
 
-def make_ensemble(estimators: Any, combiner: str, *, cv: Any = None, random_state: Any = 0) -> Any:
+def make_ensemble(estimators: Any, combiner: str, *, cv: Splits = None, random_state: Seed = 0) -> Any:
     """The unfitted estimator that `compare_combiners` scores under the name `combiner`.
 
     Parameters
@@ -133,7 +133,7 @@ class Answers(BaseEstimator):
     classes_: Any = None
     weights: Any = None
 
-    def predict(self, X: Inputs) -> NDArray[Any]:
+    def predict(self, X: Inputs) -> Outcomes:
         """The stored numbers or labels."""
         return self.predictions
 
@@ -158,41 +158,43 @@ class Contest:
         train: Training,
         test: Training,
         *,
-        cv: Any,
+        cv: Splits,
         n_jobs: int | None,
-        random_state: Any,
+        random_state: Seed,
     ) -> None:
         self.train, self.test, self.classes = train, test, train.classes
         self.cv, self.n_jobs, self.random_state = cv, n_jobs, random_state
         self.fitted = fit_members(members, train, n_jobs)
         self.methods = [richest_method(model) for model in self.fitted.values()]
-        self.said = ask_members(list(self.fitted.values()), test.X, self._ask, n_jobs)
+        self.outputs = member_outputs(list(self.fitted.values()), test.X, self._ask, n_jobs)
 
-    def member(self, place: int, said: Floats | None = None) -> Answers:
+    def member(self, place: int, outputs: Floats | None = None) -> Answers:
         """One member's own answers, about `test` unless others are given."""
-        said = self.said if said is None else said
+        outputs = self.outputs if outputs is None else outputs
         alone = np.eye(len(self.fitted))[place]
         if self.classes is None:
-            return Answers(said[:, place], weights=alone)
-        votes, proba = self._ballots(said, "hard"), self._ballots(said, "soft")
+            return Answers(outputs[:, place], weights=alone)
+        votes, proba = self._ballots(outputs, "hard"), self._ballots(outputs, "soft")
         return Answers(self.classes[votes[:, place].argmax(axis=1)], proba[:, place], self.classes, alone)
 
     def best_member(self, score: Callable[[Answers, Training], float]) -> Answers:
         """The answers of the member that scores highest within `train`."""
-        unseen, said = self._left_out
-        scores = [score(self.member(place, said), unseen) for place in range(len(self.fitted))]
+        unseen, outputs = self._left_out
+        scores = [score(self.member(place, outputs), unseen) for place in range(len(self.fitted))]
         return self.member(first_highest(np.nan_to_num(scores, nan=-np.inf)))
 
     def vote(self, rule: Rule, estimators: Any) -> Answers:
         """The answers of a voting estimator."""
         weights = shares(None, len(self.fitted))
         if rule.weights is not None:
-            unseen, said = self._left_out
-            weights = learn_weights(self._ballots(said, rule.how), unseen.truth, rule.weights, unseen.weight)
+            unseen, outputs = self._left_out
+            weights = learn_weights(
+                self._ballots(outputs, rule.how), unseen.truth, rule.weights, unseen.weight
+            )
         if self.classes is None:
-            return Answers(AVERAGES[rule.how](self.said, weights), weights=weights)
-        scores = weighted_mean(self._ballots(self.said, rule.how), weights)
-        proba = weighted_mean(self._ballots(self.said, "soft"), weights)
+            return Answers(AVERAGES[rule.how](self.outputs, weights), weights=weights)
+        scores = weighted_mean(self._ballots(self.outputs, rule.how), weights)
+        proba = weighted_mean(self._ballots(self.outputs, "soft"), weights)
         lots = None if is_precomputed(estimators) else self.test.X
         winners = elect(scores, lots, lambda tied: take(proba, tied))
         return Answers(self.classes[winners], scores, self.classes, weights)
@@ -201,19 +203,21 @@ class Contest:
         """The answers of a stacking estimator with this final model."""
         if final is None:
             final = RidgeCV() if self.classes is None else LogisticRegression()
-        unseen, said = self._left_out
-        (model,) = fit_members({STACK: final}, replace(unseen, X=self._final_inputs(said)), 1).values()
-        inputs = self._final_inputs(self.said)
+        unseen, outputs = self._left_out
+        (model,) = fit_members({STACK: final}, replace(unseen, X=self._final_inputs(outputs)), 1).values()
+        inputs = self._final_inputs(self.outputs)
         proba = None if self.classes is None else support(model, inputs, self.classes, "predict_proba")
         return Answers(model.predict(inputs), proba, self.classes)
 
     @cached_property
     def _left_out(self) -> tuple[Training, Floats]:
         folds = self.train.folds(self.cv, random_state=self.random_state)
-        tested, said = ask_left_out(self.fitted, self.train, folds, self._ask, self.n_jobs, self.cv is None)
-        return self.train[tested], said
+        tested, outputs = left_out_outputs(
+            self.fitted, self.train, folds, self._ask, self.n_jobs, self.cv is None
+        )
+        return self.train[tested], outputs
 
-    def _ask(self, model: Model, X: Inputs) -> Floats:
+    def _ask(self, model: BaseEstimator, X: Inputs) -> Floats:
         """A regressor's numbers; a classifier's vote and its richest support, as (n, 2, classes)."""
         if self.classes is None:
             return numbers(model, X)
@@ -222,13 +226,13 @@ class Contest:
             return np.stack([one_hot(richest.argmax(axis=1), len(self.classes)), richest], axis=1)
         return np.stack([support(model, X, self.classes, "predict"), richest], axis=1)
 
-    def _ballots(self, said: Floats, how: str) -> Floats:
+    def _ballots(self, outputs: Floats, how: str) -> Floats:
         if self.classes is None:
-            return said
-        votes, richest = said[:, :, 0], said[:, :, 1]
+            return outputs
+        votes, richest = outputs[:, :, 0], outputs[:, :, 1]
         if how == "soft":
             return np.where((np.array(self.methods) == "predict_proba")[:, None], richest, votes)
         return votes if how == "hard" else borda_points(richest)
 
-    def _final_inputs(self, said: Floats) -> Floats:
-        return said if self.classes is None else np.hstack(class_columns(said[:, :, 1], self.methods))
+    def _final_inputs(self, outputs: Floats) -> Floats:
+        return outputs if self.classes is None else np.hstack(class_columns(outputs[:, :, 1], self.methods))

@@ -4,21 +4,20 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone, is_classifier
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import check_random_state
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError
 from calibrant.core.folds import fit_rows
 from calibrant.core.results import Progress, Reportable, plain, silent
-from calibrant.core.rows import Inputs
+from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.copies import seeded_settings
 from calibrant.ensemble.diversity import row_losses
 from calibrant.ensemble.rules import one_hot, shares
 from calibrant.ensemble.sampling import MAX_SEED, check_count, make_sampler
 from calibrant.ensemble.training import training_rows
-from calibrant.forecasts.adapters import Model
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Decomposition(Reportable):
 
 
 def decompose_loss(
-    ensemble: Model,
+    ensemble: BaseEstimator,
     X: Inputs,
     y: ArrayLike,
     X_test: Inputs,
@@ -54,7 +53,7 @@ def decompose_loss(
     n_rounds: int = 20,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     progress: Progress = silent,
 ) -> Decomposition:
     """Refit an ensemble on bootstrap samples of the rows, groups or time blocks, and split its test loss.
@@ -103,7 +102,7 @@ def decompose_loss(
     if groups is None and time is None and hasattr(ensemble, "cv"):
         per_row["groups"] = np.arange(len(train))  # the copies of a row stay together in inner folds
 
-    def as_scores(predicted: NDArray[Any]) -> Floats:
+    def as_scores(predicted: Outcomes) -> Floats:
         if classes is None:
             return predicted.astype(float)
         return one_hot(np.searchsorted(classes, predicted), len(classes))
@@ -118,11 +117,11 @@ def decompose_loss(
         model = fit_rows(_reseeded(ensemble, rng), train.X, train.y, sampler.draw(rng).rows, **per_row)
         combined = np.ravel(model.predict(test.X))[None]
         several = hasattr(model, "member_predictions")
-        said = as_scores(model.member_predictions(test.X).to_numpy().T if several else combined)
-        weights.append(shares(getattr(model, "weights_", None) if several else None, len(said)))
+        outputs = as_scores(model.member_predictions(test.X).to_numpy().T if several else combined)
+        weights.append(shares(getattr(model, "weights_", None) if several else None, len(outputs)))
         ensemble_losses.append(losses(as_scores(combined))[0])
-        member_losses.append(weights[-1] @ losses(said))
-        totals = totals + said
+        member_losses.append(weights[-1] @ losses(outputs))
+        totals = totals + outputs
 
     loss, member_loss = float(np.mean(ensemble_losses)), float(np.mean(member_losses))
     bias = float(np.mean(weights, axis=0) @ losses(totals / n_rounds))
@@ -130,7 +129,7 @@ def decompose_loss(
     return Decomposition(task, len(test), n_rounds, loss, bias, member_loss - bias, member_loss - loss)
 
 
-def _reseeded(ensemble: Model, rng: np.random.RandomState) -> Any:
+def _reseeded(ensemble: BaseEstimator, rng: np.random.RandomState) -> Any:
     """A clone with fresh seeds: a member's own chance is part of its variance."""
     model = clone(ensemble)
     return model.set_params(**{name: rng.randint(MAX_SEED) for name in seeded_settings(model)})

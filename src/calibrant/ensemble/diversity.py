@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError, LimitError, check_choice
 from calibrant.core.results import Reportable, plain
-from calibrant.ensemble.columns import column_names, holds_labels
-from calibrant.ensemble.combining import favourites, prediction_table
-from calibrant.ensemble.rules import shares
+from calibrant.core.rows import Seed
+from calibrant.ensemble.columns import column_names, holds_labels, prediction_table
+from calibrant.ensemble.rules import favourites, shares
 from calibrant.ensemble.training import training_rows
 from calibrant.stats.ties import leaders
 
@@ -68,7 +68,7 @@ def measure_diversity(
     weights: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     task: str = "auto",
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Diversity:
     """Compare members by their predictions for rows that they did not train on.
 
@@ -106,23 +106,23 @@ def measure_diversity(
         )
     share, weight = shares(rows.weight, len(rows)), shares(weights, len(names))
     if labels:
-        truth, votes, said = _class_tables(table, rows.y)
+        truth, votes, outputs = _class_tables(table, rows.y)
         errors = (votes != truth).astype(float)
         measures = _class_measures(votes, errors, share)
     else:
-        truth, said = rows.y, np.ascontiguousarray(table.T)
-        errors = said - truth
+        truth, outputs = rows.y, np.ascontiguousarray(table.T)
+        errors = outputs - truth
         measures = {"disagreement": _distances(errors, share)}
     measures["error_correlation"] = _correlations(errors, share)
 
     def loss_of(combined: Floats) -> float:
         return float(row_losses(combined, truth) @ share)
 
-    total = np.einsum("m,m...->...", weight, said)
+    total = np.einsum("m,m...->...", weight, outputs)
     own_losses, loss = errors**2 @ share, loss_of(total)
     without = [
         loss_of((total - part * own) / (1 - part)) if part < 1 else np.nan
-        for part, own in zip(weight, said, strict=True)
+        for part, own in zip(weight, outputs, strict=True)
     ]
     first, second = np.triu_indices(len(names), 1)
     return Diversity(
@@ -137,11 +137,11 @@ def measure_diversity(
             {"first": np.array(names)[first], "second": np.array(names)[second]}
             | {name: square[first, second] for name, square in measures.items()}
         ),
-        sizes=_size_curve(said, loss_of, check_random_state(random_state)),
+        sizes=_size_curve(outputs, loss_of, check_random_state(random_state)),
     )
 
 
-def row_losses(combined: Floats, truth: NDArray[Any]) -> Floats:
+def row_losses(combined: Floats, truth: Outcomes) -> Floats:
     """The squared error of numbers (n,), or the chance that class scores (n, classes) pick a wrong class."""
     if combined.ndim == 1:
         return (combined - truth) ** 2
@@ -149,14 +149,14 @@ def row_losses(combined: Floats, truth: NDArray[Any]) -> Floats:
     return 1 - level[np.arange(len(truth)), truth] / level.sum(axis=1)
 
 
-def _class_tables(table: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def _class_tables(table: Outcomes, y: Outcomes) -> tuple[Outcomes, Outcomes, Outcomes]:
     """True classes (n,), votes (members, n) and support (members, n, classes), by class position."""
     if table.ndim == 3:
         classes, truth = np.unique(y, return_inverse=True)
         if table.shape[2] != len(classes):
             raise InputError(f"The probabilities cover {table.shape[2]} classes and y holds {len(classes)}.")
-        said = table.swapaxes(0, 1)
-        return truth, np.array([favourites(own) for own in said]), said
+        outputs = table.swapaxes(0, 1)
+        return truth, np.array([favourites(own) for own in outputs]), outputs
     if isinstance(table[0, 0], str) != isinstance(y[0], str):
         raise InputError("The predictions and y label their classes differently, as text and as numbers.")
     codes, found = pd.factorize(np.concatenate([y, table.T.ravel()]))
@@ -189,9 +189,9 @@ def _correlations(errors: Floats, share: Floats) -> Floats:
     return np.clip(covariance / np.outer(spread, spread), -1, 1)
 
 
-def _size_curve(said: NDArray[Any], loss_of: Callable[[Floats], float], rng: Any) -> pd.DataFrame:
+def _size_curve(outputs: Outcomes, loss_of: Callable[[Floats], float], rng: Any) -> pd.DataFrame:
     """Losses of growing ensembles. Orders come in turned copies, so that each member starts equally often."""
-    count = len(said)
+    count = len(outputs)
     sizes = np.arange(1, count + 1)
     if count > _MOST_SIZES:
         sizes = np.unique(np.geomspace(1, count, _MOST_SIZES).round().astype(int))
@@ -199,9 +199,9 @@ def _size_curve(said: NDArray[Any], loss_of: Callable[[Floats], float], rng: Any
     shuffles = [rng.permutation(count) for _ in range(-(-_ORDERS // len(turns)))]
     curves = []
     for order in (np.roll(shuffle, turn) for shuffle in shuffles for turn in turns):
-        total, curve = np.zeros(said.shape[1:]), []
+        total, curve = np.zeros(outputs.shape[1:]), []
         for size, member in enumerate(order, start=1):
-            total += said[member]
+            total += outputs[member]
             if size in sizes:
                 curve.append(loss_of(total / size))
         curves.append(curve)

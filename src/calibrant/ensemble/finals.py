@@ -1,25 +1,53 @@
-"""The final models that a stack knows by name."""
+"""Final models: estimators that combine columns of predictions. A stack knows them by name."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array
 
-from calibrant.core.arrays import Floats
-from calibrant.core.rows import Inputs
+from calibrant.core.arrays import Floats, Outcomes, Positions
+from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.forest import ForestRegressor
-from calibrant.ensemble.rules import learn_weights
+from calibrant.ensemble.rules import AVERAGES, learn_weights, shares
 from calibrant.learners import Matrix, point
 from calibrant.learners.ensembles import Corrected, Pooled, by_member
+from calibrant.learners.learner import Learner, Linear
 
 _TREES = 60
 _LEAF_UNITS = 5
 _MOST_AXES = 20
 # At this strength a real correction keeps nine tenths of its gain, and a fit to noise does half its harm.
 _STRENGTH = 0.7
+
+
+@dataclass(eq=False, repr=False)
+class Average(RegressorMixin, BaseEstimator):
+    """The mean or median of columns of predictions. `weights` is None, numbers, or how to learn them."""
+
+    weights: ArrayLike | None = None
+    combine: str = "mean"
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Floats | None = None) -> Self:
+        """Set `weights_`, one for each column."""
+        outputs = np.asarray(X, dtype=float)
+        if isinstance(self.weights, str):
+            self.weights_ = learn_weights(outputs, np.asarray(y), self.weights, sample_weight)
+        else:
+            self.weights_ = shares(self.weights, outputs.shape[1])
+        return self
+
+    @property
+    def predictor_(self) -> Learner | None:
+        """A mean as a part."""
+        mean = Linear(self.weights_[:, None], np.zeros(1))
+        return Learner(Matrix.of_width(len(self.weights_)), mean) if self.combine == "mean" else None
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The weighted average of each row."""
+        return AVERAGES[self.combine](np.asarray(X, dtype=float), self.weights_)
 
 
 @dataclass(eq=False, repr=False)
@@ -32,13 +60,20 @@ class CorrectedMean(RegressorMixin, BaseEstimator):
     """
 
     n_members: int
-    random_state: Any = 0
+    random_state: Seed = 0
 
-    def fit(self, X: Inputs, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: Inputs,
+        y: Floats,
+        sample_weight: Floats | None = None,
+        groups: Positions | None = None,
+        time: Floats | None = None,
+    ) -> Self:
         """Learn `weights_`, and then a forest from the errors that they leave."""
         X = check_array(X, dtype=float, ensure_all_finite="allow-nan")
-        said, others = np.hsplit(X, [self.n_members])
-        self.weights_ = learn_weights(said, y, "learned", sample_weight)
+        outputs, others = np.hsplit(X, [self.n_members])
+        self.weights_ = learn_weights(outputs, y, "learned", sample_weight)
         plain = Corrected(Matrix.of_width(X.shape[1], gaps=True), self.weights_, *_principal_axes(others))
         mean, inputs = plain.split(X)
         group_size = 1 if groups is None else len(y) // len(np.unique(groups))
@@ -71,9 +106,9 @@ class MeanProbability(ClassifierMixin, BaseEstimator):
     """A weighted mean of the members' probabilities of `classes`, which X holds side by side."""
 
     weights: str
-    classes: NDArray[Any]
+    classes: Outcomes
 
-    def fit(self, X: Floats, y: ArrayLike, sample_weight: Any = None) -> Self:
+    def fit(self, X: Floats, y: ArrayLike, sample_weight: Floats | None = None) -> Self:
         """Learn `weights_`, one for each member."""
         self.classes_, truth = self.classes, np.searchsorted(self.classes, y)
         self.weights_ = learn_weights(by_member(X, len(self.classes)), truth, self.weights, sample_weight)
@@ -84,6 +119,6 @@ class MeanProbability(ClassifierMixin, BaseEstimator):
         """Probabilities in the order of `classes_`."""
         return self.predictor_.predict_forecast(X).proba
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> Outcomes:
         """The most probable class."""
         return point(self.predictor_, X)

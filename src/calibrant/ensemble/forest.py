@@ -1,18 +1,18 @@
 """Random forests: bags of scikit-learn's trees that choose among random inputs at each split."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from calibrant.core.arrays import Floats
 from calibrant.ensemble.bag import Bag, ClassifierBag, RegressorBag
-from calibrant.ensemble.members import settings_for
-from calibrant.ensemble.training import Training
+from calibrant.ensemble.members import learner_like
+from calibrant.ensemble.training import ClassWeight, Training
 
 
 @dataclass(eq=False, repr=False)
@@ -36,9 +36,9 @@ class _Forest(Bag):
         total = sum(getattr(tree, "feature_importances_", 0) for tree in self.estimators_)
         self.feature_importances_ = total / (np.sum(total) or 1)
 
-    def _template(self) -> Any:
+    def _template(self) -> BaseEstimator:
         tree = DecisionTreeClassifier if isinstance(self, ClassifierBag) else DecisionTreeRegressor
-        return tree(**settings_for(self, tree, but=("class_weight", "random_state")))
+        return learner_like(self, tree, random_state=None)
 
     def _member_seeds(self, seed: int, rng: np.random.RandomState, count: int) -> list[int]:
         return [seed]  # as scikit-learn's forests seed their trees
@@ -103,20 +103,12 @@ class ForestClassifier(_Forest, ClassifierBag):
     "auto" calibrates from about 40 trees on; with fewer, out-of-bag rows understate the forest's skill.
     With `calibrate=False` the probabilities are those of scikit-learn's `RandomForestClassifier`.
 
-    As in scikit-learn: `max_samples`, `bootstrap`, `oob_score`, `warm_start`, `verbose`, `criterion`,
-    `splitter`, `max_depth`, `min_samples_split`, `min_samples_leaf`, `max_features`, `max_leaf_nodes`,
-    `class_weight`.
+    It has the parameters of `ForestRegressor`, and two more.
 
     Parameters
     ----------
-    n_estimators
-        The number of trees.
-    block_size
-        With `time`, how many successive moments are drawn together.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
+    class_weight
+        As in scikit-learn.
     calibrate
         True, False or "auto".
 
@@ -131,5 +123,5 @@ class ForestClassifier(_Forest, ClassifierBag):
     _: KW_ONLY
     criterion: str = "gini"
     max_features: float | str | None = "sqrt"
-    class_weight: Any = None
+    class_weight: ClassWeight = None
     calibrate: bool | str = "auto"

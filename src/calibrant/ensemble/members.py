@@ -1,30 +1,28 @@
-"""Fitting members, asking them about new rows, and asking them about rows that they did not see."""
+"""Fitting members, and their outputs for new rows and for rows that they did not see."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from inspect import signature
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, aligned_proba, fit_rows, out_of_fold
+from calibrant.core.folds import Fold, aligned_proba, fit_rows, fit_takes
 from calibrant.core.parallel import nested_models, parallel_map, safe_jobs
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.rules import one_hot
 from calibrant.ensemble.training import Training
-from calibrant.forecasts.adapters import Model
 
-Members = dict[str, Any]
-Ask = Callable[[Any, Any], Floats]
+Estimators = Sequence[tuple[str, BaseEstimator | str]] | Mapping[str, BaseEstimator | str] | str
+"""Members by name, of which some may be "drop"; or "precomputed"."""
+Members = dict[str, BaseEstimator]
+Output = Callable[[BaseEstimator, Inputs], Floats]
 """What to get from a fitted member for some inputs."""
 
 # Closed-form leave-one-out keeps hyperparameters that were tuned on every row. That flatters a model
@@ -34,9 +32,9 @@ _MOST_ROWS_BY_FOLD = 3000
 _ROWS_WORTH_THREADS = 1000
 
 
-def named_members(estimators: Any, *, prefit: bool = False) -> Members:
+def named_members(estimators: Estimators, *, prefit: bool = False) -> Members:
     """The members of a list of (name, estimator) pairs or of a mapping, without those set to "drop"."""
-    pairs = list(estimators.items()) if hasattr(estimators, "items") else estimators
+    pairs = list(estimators.items()) if isinstance(estimators, Mapping) else estimators
     if not isinstance(pairs, list | tuple) or not all(
         isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str) for pair in pairs
     ):
@@ -56,17 +54,11 @@ def named_members(estimators: Any, *, prefit: bool = False) -> Members:
     return {name: FrozenEstimator(member) if prefit else member for name, member in members.items()}
 
 
-def takes_weights(model: Model) -> bool:
-    """Whether `fit_rows` can give this model sample weights."""
-    while isinstance(model, Pipeline):
-        model = model.steps[-1][1]
-    return isinstance(model, FrozenEstimator) or has_fit_parameter(model, "sample_weight")
-
-
-def settings_for(ensemble: Model, learner: type, but: Sequence[str]) -> dict[str, Any]:
-    """The ensemble's parameters that its kind of learner takes too."""
-    shared = _parameter_names(ensemble.__class__) & _parameter_names(learner)
-    return {name: getattr(ensemble, name) for name in shared.difference(but)}
+def learner_like(ensemble: BaseEstimator, kind: type[BaseEstimator], **settings: object) -> BaseEstimator:
+    """A learner with these `settings`, and else the ensemble's. Class weights are in the rows already."""
+    shared = _parameter_names(ensemble.__class__) & _parameter_names(kind)
+    inherited = {name: getattr(ensemble, name) for name in shared if name != "class_weight"}
+    return kind(**inherited | settings)
 
 
 @cache
@@ -83,10 +75,12 @@ def announce(verbose: int, stage: str) -> None:
 def fit_members(members: Members, rows: Training, n_jobs: int | None) -> Members:
     """Fit a clone of each member on all rows. Members with threads of their own get the cores in turn."""
     for name, member in members.items():
-        if rows.weight is not None and not takes_weights(member):
+        if rows.weight is not None and not (
+            isinstance(member, FrozenEstimator) or fit_takes(member, "sample_weight")
+        ):
             raise InputError(f"Member {name!r} takes no sample_weight. Use weights of 0 and 1, or drop it.")
 
-    def fit(name: str) -> Any:
+    def fit(name: str) -> BaseEstimator:
         member = members[name]
         if isinstance(member, FrozenEstimator):
             return member
@@ -98,21 +92,21 @@ def fit_members(members: Members, rows: Training, n_jobs: int | None) -> Members
     return {name: done[name] if name in done else fit(name) for name in members}
 
 
-def ask_members(models: Sequence[Model], X: Inputs, ask: Ask, n_jobs: int | None) -> Floats:
-    """What each fitted member says about `X`, stacked on axis 1."""
+def member_outputs(models: Sequence[BaseEstimator], X: Inputs, output: Output, n_jobs: int | None) -> Floats:
+    """Each fitted member's output for `X`, stacked on axis 1."""
     alone = X.shape[0] < _ROWS_WORTH_THREADS or any(map(_has_threads, models))
-    return np.stack(parallel_map(lambda model: ask(model, X), models, 1 if alone else n_jobs), axis=1)
+    return np.stack(parallel_map(lambda model: output(model, X), models, 1 if alone else n_jobs), axis=1)
 
 
-def ask_left_out(
+def left_out_outputs(
     members: Members,
     rows: Training,
     folds: Sequence[Fold],
-    ask: Ask,
+    output: Output,
     n_jobs: int | None,
     shortcuts: bool = False,
 ) -> tuple[Positions, Floats]:
-    """The tested rows in order, and what each member says about them when it has not seen them.
+    """The tested rows in order, and each member's output for them when it has not seen them.
 
     With `shortcuts`, a regressor fitted on `rows` that knows its own left-out predictions is not refitted.
     """
@@ -120,41 +114,45 @@ def ask_left_out(
     order = np.argsort(tested, kind="stable")
     tested = tested[order]
     own = {name: _own_left_out(model, rows, folds) for name, model in members.items() if shortcuts}
-    said = {name: values[tested] for name, values in own.items() if values is not None}
+    outputs = {name: values[tested] for name, values in own.items() if values is not None}
     for name, model in members.items():
         if isinstance(model, FrozenEstimator):  # it has seen none of these rows
-            said[name] = _finite(name, ask(model, take(rows.X, tested)))
-    refitted = [name for name in members if name not in said]
+            outputs[name] = _finite(name, output(model, take(rows.X, tested)))
+    refitted = [name for name in members if name not in outputs]
 
-    def ask_fold(task: tuple[str, Fold]) -> Floats:
+    def predict_fold(task: tuple[str, Fold]) -> Floats:
         name, fold = task
-        (model,) = out_of_fold(members[name], rows.X, rows.y, [fold], **rows.per_row).models
-        return ask(model, take(rows.X, fold.test))
+        model = fit_rows(members[name], rows.X, rows.y, fold.train, **rows.per_row)
+        return output(model, take(rows.X, fold.test))
 
     tasks = [(name, fold) for name in refitted for fold in folds]
-    answers = iter(parallel_map(ask_fold, tasks, safe_jobs(list(members.values()), n_jobs)))
+    by_fold = iter(parallel_map(predict_fold, tasks, safe_jobs(list(members.values()), n_jobs)))
     for name in refitted:
-        said[name] = _finite(name, np.concatenate([next(answers) for _ in folds])[order])
-    stacked = np.stack([said[name] for name in members], axis=1)
+        outputs[name] = _finite(name, np.concatenate([next(by_fold) for _ in folds])[order])
+    stacked = np.stack([outputs[name] for name in members], axis=1)
     known = np.isfinite(stacked).reshape(len(tested), -1).all(axis=1)
     return tested[known], stacked[known]
 
 
-def numbers(model: Model, X: Inputs) -> Floats:
+def numbers(model: BaseEstimator, X: Inputs) -> Floats:
     """A regressor's predictions of one target."""
-    said = np.asarray(model.predict(X), dtype=float).ravel()
-    if len(said) != X.shape[0]:
+    predicted = np.asarray(model.predict(X), dtype=float).ravel()
+    if len(predicted) != X.shape[0]:
         raise InputError("An already fitted member predicts several targets. Give members of one target.")
-    return said
+    return predicted
 
 
-def richest_method(model: Model) -> str:
+def richest_method(model: BaseEstimator) -> str:
     """The method through which a classifier tells most."""
     return next((name for name in ("predict_proba", "decision_function") if hasattr(model, name)), "predict")
 
 
-def support(model: Model, X: Inputs, classes: NDArray[Any], method: str) -> Floats:
-    """A classifier's support for each of the sorted `classes`; its vote if it lacks `method`."""
+def support(model: BaseEstimator, X: Inputs, classes: Outcomes, method: str) -> Floats:
+    """A classifier's support for each of the sorted `classes`; its vote if it lacks `method`.
+
+    The method "auto" is the richest that it has.
+    """
+    method = richest_method(model) if method == "auto" else method
     if method == "predict" or not hasattr(model, method):
         votes = np.ravel(model.predict(X))
         index = np.searchsorted(classes, votes).clip(max=len(classes) - 1)
@@ -170,13 +168,13 @@ def support(model: Model, X: Inputs, classes: NDArray[Any], method: str) -> Floa
     return scores
 
 
-def _finite(name: str, said: Floats) -> Floats:
-    if not np.isfinite(said).all():
+def _finite(name: str, outputs: Floats) -> Floats:
+    if not np.isfinite(outputs).all():
         raise InputError(f"Member {name!r} predicts missing or infinite values. Repair it or drop it.")
-    return said
+    return outputs
 
 
-def _own_left_out(model: Model, rows: Training, folds: Sequence[Fold]) -> Floats | None:
+def _own_left_out(model: BaseEstimator, rows: Training, folds: Sequence[Fold]) -> Floats | None:
     if isinstance(model, FrozenEstimator) or is_classifier(model):
         return None
     closed_form = hasattr(model, "leave_one_out") and rows.time is None
@@ -198,7 +196,7 @@ def _left_out_together(rows: Training, folds: Sequence[Fold]) -> Positions | Non
     return fold_of_row
 
 
-def _has_threads(model: Model) -> bool:
+def _has_threads(model: BaseEstimator) -> bool:
     return any(
         isinstance(part, HistGradientBoostingRegressor | HistGradientBoostingClassifier)
         or hasattr(part, "leave_one_out")

@@ -1,11 +1,10 @@
 """The ready-made stacks."""
 
-from typing import Any
-
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from calibrant.core.rows import Seed
 from calibrant.ensemble.boosting import BoostingClassifier, BoostingRegressor
 from calibrant.ensemble.forest import ForestClassifier, ForestRegressor
 from calibrant.ensemble.stacking import StackingClassifier, StackingRegressor
@@ -17,7 +16,7 @@ _INDUCING_POINTS = 300
 _LEAF_SHARE = 1 / 20_000
 
 
-def default_stack(random_state: Any = 0) -> StackingRegressor:
+def default_stack(random_state: Seed = 0) -> StackingRegressor:
     """A Gaussian process, extremely randomised trees and gradient boosting, in a corrected mean.
 
     It takes numeric inputs. Each member is fitted once and supplies its own left-out predictions.

@@ -5,24 +5,19 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
-from sklearn.utils import Tags, get_tags
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.folds import Fold
+from calibrant.core.folds import Fold, Splits
 from calibrant.core.parallel import one_thread, parallel_map
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, as_seed, take
-from calibrant.ensemble.intervals import calibration_of
-from calibrant.ensemble.probabilities import CalibratedMixin
+from calibrant.ensemble.base import CalibratedMixin, Ensemble
 from calibrant.ensemble.sampling import check_count
-from calibrant.ensemble.training import Training, fitting_rows, new_inputs
-from calibrant.forecasts.adapters import Model
+from calibrant.ensemble.training import Training
 from calibrant.learners import part_of
 from calibrant.learners.ensembles import Conformal
 
@@ -32,7 +27,7 @@ _ROWS_WORTH_THREADS = 10_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Booster(BaseEstimator):
+class Booster(Ensemble):
     """A scikit-learn booster, tried on folds and then fitted on all rows up to its best round.
 
     Subclasses give `_booster(rounds, seed)`, `_trial` (a model and its held-out loss after each round)
@@ -40,27 +35,17 @@ class Booster(BaseEstimator):
     """
 
     early_stopping: bool = True
-    cv: Any = 5
-    n_jobs: int | None = -1
-    random_state: Any = 0
+    cv: Splits = 5
 
-    def fit(
-        self,
-        X: Inputs,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        time: ArrayLike | None = None,
-    ) -> Self:
-        """Find the best round on folds that respect `groups` and `time`, and fit that many rounds."""
+    def _fit(self, rows: Training) -> None:
         rounds = check_count("n_estimators", self.n_estimators)
-        rows = fitting_rows(self, X, y, sample_weight, groups, time, labels=is_classifier(self))
+        rows = rows.with_copies_together(self.cv)
         if rows.classes is not None and len(rows.classes) < 2:
             raise InputError("Boosting needs rows of at least two classes; y holds one class.")
         seed = as_seed(self.random_state)  # threads must not share a generator
         folds = _latest(rows.folds(self.cv, random_state=seed))
 
-        def attempt(fold: Fold) -> tuple[Any, Floats]:
+        def attempt(fold: Fold) -> tuple[BaseEstimator, Floats]:
             return self._trial(self._booster(rounds, seed), rows[fold.train], rows[fold.test])
 
         alone = len(rows) < _ROWS_WORTH_THREADS or self.n_jobs in (None, 1)
@@ -72,29 +57,25 @@ class Booster(BaseEstimator):
         self.best_round_ = rounds
         with one_thread() if alone else nullcontext():
             self.estimator_ = self._booster(rounds, seed).fit(rows.X, rows.y, rows.weight)
-            said = [
+            outputs = [
                 self._at_best_round(model, take(rows.X, fold.test))
                 for (model, _), fold in zip(trials, folds, strict=True)
             ]
-        self._calibrate(rows, np.concatenate([fold.test for fold in folds]), np.concatenate(said))
-        return self
+        self._calibrate(rows, np.concatenate([fold.test for fold in folds]), np.concatenate(outputs))
 
-    def _at_best_round(self, model: Model, X: Inputs) -> Floats:
-        (said,) = deque(islice(self._stages(model, X), self.best_round_), maxlen=1)
+    def _at_best_round(self, model: BaseEstimator, X: Inputs) -> Floats:
+        (outputs,) = deque(islice(self._stages(model, X), self.best_round_), maxlen=1)
         if not is_classifier(self):
-            return said
-        proba = np.zeros((len(said), len(self.classes_)))
-        proba[:, np.searchsorted(self.classes_, model.classes_)] = said
+            return outputs
+        proba = np.zeros((len(outputs), len(self.classes_)))
+        proba[:, np.searchsorted(self.classes_, model.classes_)] = outputs
         return proba
 
-    def _stages(self, model: Model, X: Inputs) -> Iterator[Floats]:
+    def _stages(self, model: BaseEstimator, X: Inputs) -> Iterator[Floats]:
         return model.staged_predict_proba(X) if is_classifier(self) else model.staged_predict(X)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inputs = get_tags(self._booster(1, 0)).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inputs.sparse, inputs.allow_nan
-        return tags
+    def _learners(self) -> list[BaseEstimator]:
+        return [self._booster(1, 0)]
 
 
 class RegressorBooster(RegressorMixin, Booster):
@@ -103,27 +84,30 @@ class RegressorBooster(RegressorMixin, Booster):
     @accepts_dask
     def predict(self, X: Inputs) -> Floats:
         """The prediction at the best round."""
-        X = new_inputs(self, X)
+        X = self._new_inputs(X)
         return self.predictor_.predict(X)
 
     @accepts_dask
     def predict_interval(self, X: Inputs, level: float = 0.95) -> Floats:
         """Lower and upper bounds, (n, 2)."""
-        X = new_inputs(self, X)
+        X = self._new_inputs(X)
         return self.predictor_.predict_forecast(X, check_level(level)).bounds
 
-    def _calibrate(self, rows: Training, tested: Positions, said: Floats) -> None:
-        self.predictor_ = Conformal(part_of(self.estimator_), calibration_of(rows, tested, said))
-        self.oof_prediction_ = rows.spread(said, tested)
+    def _calibrate(self, rows: Training, tested: Positions, outputs: Floats) -> None:
+        self.predictor_ = Conformal(part_of(self.estimator_), rows.calibration(tested, outputs))
+        self.oof_prediction_ = rows.spread(outputs, tested)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ClassifierBooster(CalibratedMixin, Booster):
     """A booster whose probabilities are calibrated on its out-of-fold ones."""
 
-    def _calibrate(self, rows: Training, tested: Positions, said: Floats) -> None:
+    calibrate: bool = True
+
+    def _calibrate(self, rows: Training, tested: Positions, outputs: Floats) -> None:
         self._members, self.calibrator_ = part_of(self.estimator_), None
         if self.calibrate:
-            self._learn_curve(rows, tested, said)
+            self._learn_curve(rows, tested, outputs)
         self.predictor_ = self._calibrated()
 
 

@@ -1,18 +1,20 @@
-"""Ways to weigh and combine what members say, as pure functions of arrays.
+"""Ways to weigh and combine the members' outputs, as pure functions of arrays.
 
-What members say is stacked on axis 1: numbers as (n, members), support for classes as
-(n, members, classes).
+Outputs are stacked on axis 1: numbers as (n, members), support for classes as (n, members, classes).
 """
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import optimize, stats
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError, check_choice
+from calibrant.core.rows import Inputs
+from calibrant.stats.ties import leaders, settle_ties, tied_rows
 
+VOTINGS = ("hard", "soft", "borda")
 WEIGHTINGS = ("skill", "greedy", "learned", "best")
 _GREEDY_STEPS = 100
 
@@ -28,18 +30,37 @@ def shares(weights: ArrayLike | None, count: int) -> Floats:
     return values / values.sum()
 
 
-def weighted_mean(said: Floats, weights: Floats) -> Floats:
+def weighted_mean(outputs: Floats, weights: Floats) -> Floats:
     """The mean over members, for weights that sum to one."""
-    return np.einsum("nm...,m->n...", said, weights)
+    return np.einsum("nm...,m->n...", outputs, weights)
 
 
-def weighted_median(said: Floats, weights: Floats) -> Floats:
+def weighted_median(outputs: Floats, weights: Floats) -> Floats:
     """The value with half of the weight on each side; the midpoint when two values qualify."""
-    order = np.argsort(said, axis=1)
+    order = np.argsort(outputs, axis=1)
     below = np.cumsum(weights[order], axis=1) / weights.sum()
-    rows = np.arange(len(said))
+    rows = np.arange(len(outputs))
     lower, upper = (order[rows, np.argmax(below > half, axis=1)] for half in (0.5 - 1e-12, 0.5 + 1e-12))
-    return (said[rows, lower] + said[rows, upper]) / 2
+    return (outputs[rows, lower] + outputs[rows, upper]) / 2
+
+
+AVERAGES = {"mean": weighted_mean, "median": weighted_median}
+
+
+def elect(scores: Floats, X: Inputs, probabilities: Callable[[Positions], Floats]) -> Positions:
+    """The winning class of each row. Of tied classes the more probable wins, and then the row's lot.
+
+    `probabilities(rows)` gives the members' mean probabilities; it is asked only about tied rows.
+    """
+    scores, tied = scores.copy(), tied_rows(scores)
+    if len(tied):
+        scores[tied] = np.where(leaders(scores[tied]), probabilities(tied), -1)
+    return settle_ties(scores, X).argmax(axis=1)
+
+
+def favourites(proba: Floats) -> Positions:
+    """The most probable class of each row of a table; a lot by position settles ties."""
+    return settle_ties(proba.copy()).argmax(axis=1)
 
 
 def borda_points(scores: Floats) -> Floats:
@@ -59,25 +80,22 @@ def first_highest(scores: Floats) -> int:
 
 
 def learn_weights(
-    said: Floats,
-    truth: NDArray[Any],
-    weighting: str,
-    sample_weight: Floats | None = None,
+    outputs: Floats, truth: Floats | Positions, weighting: str, sample_weight: Floats | None = None
 ) -> Floats:
-    """Weights that sum to one, from what members said about rows that they did not train on.
+    """Weights that sum to one, from the members' outputs for rows that they did not train on.
 
     `truth` holds numbers or class positions. Every weighting judges by squared error, which for class
     probabilities is the Brier score and for votes is twice the error rate.
     """
     check_choice("weights", weighting, WEIGHTINGS)
-    n, count = said.shape[:2]
-    target = truth if said.ndim == 2 else one_hot(truth, said.shape[2])
-    errors = (said - target[:, None]).reshape(n, count, -1)
+    n, count = outputs.shape[:2]
+    target = truth if outputs.ndim == 2 else one_hot(truth, outputs.shape[2])
+    errors = (outputs - target[:, None]).reshape(n, count, -1)
     errors *= np.sqrt(shares(sample_weight, n))[:, None, None]
     products = np.tensordot(errors, errors, axes=([0, 2], [0, 2]))  # a mix w has the loss w'Pw
     losses = products.diagonal()
-    if weighting == "skill" and said.ndim == 3 and np.isin(said, (0, 1)).all():
-        return _log_odds(losses / 2, n, said.shape[2])
+    if weighting == "skill" and outputs.ndim == 3 and np.isin(outputs, (0, 1)).all():
+        return _log_odds(losses / 2, n, outputs.shape[2])
     if weighting == "best":
         return shares(np.arange(count) == first_highest(-losses), count)
     if losses.min() == 0:

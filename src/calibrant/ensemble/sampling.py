@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from math import isqrt
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils.random import sample_without_replacement
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.rows import group_codes
 from calibrant.ensemble.training import Training
@@ -22,7 +21,7 @@ class Draw(NamedTuple):
 
     features: Positions
     rows: Positions
-    seen: NDArray[np.bool_]
+    seen: Mask
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def make_sampler(
     )
 
 
-def check_count(option: str, value: Any) -> int:
+def check_count(option: str, value: float) -> int:
     """Refuse a value that is not a whole number from 1 up."""
     if not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{option} must be a whole number of at least 1; got {value!r}.")
@@ -94,7 +93,7 @@ def check_count(option: str, value: Any) -> int:
 
 def _units(rows: Training, block_size: int | None) -> Positions | None:
     if rows.time is None and block_size is None:
-        return None if rows.groups is None else rows.groups
+        return rows.groups
     moments = np.arange(len(rows)) if rows.moments is None else rows.moments
     if rows.groups is None:
         steps = np.unique(moments, return_inverse=True)[1]
@@ -104,7 +103,7 @@ def _units(rows: Training, block_size: int | None) -> Positions | None:
     return steps // (isqrt(steps.max() + 1) if block_size is None else check_count("block_size", block_size))
 
 
-def _count(option: str, value: Any, available: int, replace: bool) -> int:
+def _count(option: str, value: float, available: int, replace: bool) -> int:
     if isinstance(value, Integral):
         if int(value) >= 1 and (replace or int(value) <= available):
             return int(value)

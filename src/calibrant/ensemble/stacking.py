@@ -2,56 +2,45 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from calibrant.conformal import Calibration
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError, check_choice, check_level
 from calibrant.core.folds import aligned_proba
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.columns import is_precomputed
-from calibrant.ensemble.combining import Average
-from calibrant.ensemble.composite import Composite
-from calibrant.ensemble.finals import CorrectedMean, MeanProbability
-from calibrant.ensemble.intervals import calibration_of, cross_fit
-from calibrant.ensemble.members import (
-    announce,
-    ask_left_out,
-    ask_members,
-    fit_members,
-    numbers,
-    richest_method,
-    support,
-)
+from calibrant.ensemble.composite import Composite, cross_fit
+from calibrant.ensemble.finals import Average, CorrectedMean, MeanProbability
+from calibrant.ensemble.members import announce, fit_members, left_out_outputs, richest_method, support
 from calibrant.ensemble.rules import WEIGHTINGS
-from calibrant.ensemble.training import Training, fitting_rows, new_inputs
-from calibrant.forecasts.adapters import Model
+from calibrant.ensemble.training import Training
 from calibrant.learners import Wrapped, part_of
 from calibrant.learners.ensembles import Conformal, Stacked, beside_inputs, bounds_around
 
 
-def class_columns(said: Floats, methods: Sequence[str]) -> list[Floats]:
+def class_columns(outputs: Floats, methods: Sequence[str]) -> list[Floats]:
     """Each member's inputs to a final classifier: the position of its vote, or its support for each class."""
-    first = 1 if said.shape[2] == 2 else 0  # with two classes one column says it all
+    first = 1 if outputs.shape[2] == 2 else 0  # with two classes one column says it all
     return [
         own.argmax(axis=1, keepdims=True).astype(float) if method == "predict" else own[:, first:]
-        for own, method in zip(said.swapaxes(0, 1), methods, strict=True)
+        for own, method in zip(outputs.swapaxes(0, 1), methods, strict=True)
     ]
 
 
-def _final_has(method: str) -> Callable[[Any], bool]:
-    def check(stack: Any) -> bool:
+def _final_has(method: str) -> Callable[["_Stacking"], bool]:
+    def check(stack: _Stacking) -> bool:
         final = getattr(stack, "final_estimator_", stack.final_estimator)
         return final is None or hasattr(MeanProbability if isinstance(final, str) else final, method)
 
@@ -60,40 +49,25 @@ def _final_has(method: str) -> Callable[[Any], bool]:
 
 @dataclass(eq=False, repr=False)
 class _Stacking(Composite):
-    final_estimator: Model = None
+    final_estimator: BaseEstimator | str | None = None
     _: KW_ONLY
     passthrough: bool = False
     shuffle: bool = False
 
-    def fit(
-        self,
-        X: Inputs,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        time: ArrayLike | None = None,
-    ) -> Self:
-        """Fit the members and the final model. A y with several columns gets one stack for each."""
-        rows = fitting_rows(
-            self,
-            X,
-            y,
-            sample_weight,
-            groups,
-            time,
-            labels=isinstance(self, ClassifierMixin),
-            several_targets=True,
-        )
-        self.stacks_: list[Any] = []
-        if rows.y.ndim == 2:
-            self.stacks_ = [
-                clone(self).set_params(estimators=self.estimators).fit(X, column, sample_weight, groups, time)
-                for column in np.asarray(y).T
-            ]
-            if isinstance(self, ClassifierMixin):
-                self.classes_ = [stack.classes_ for stack in self.stacks_]
-            return self
+    _several_targets = True
 
+    def _fit(self, rows: Training) -> None:
+        self.stacks_ = [self._stack_for(rows, y) for y in rows.y.T] if rows.y.ndim == 2 else []
+        if not self.stacks_:
+            self._fit_one_target(rows.with_copies_together(self.cv))
+        elif rows.classes is not None:
+            self.classes_ = [stack.classes_ for stack in self.stacks_]
+
+    def _stack_for(self, rows: Training, y: Outcomes) -> Self:
+        stack = clone(self).set_params(estimators=self.estimators)  # fitted members stay fitted
+        return stack._fit_checked(replace(rows, y=y, classes=None if rows.classes is None else np.unique(y)))
+
+    def _fit_one_target(self, rows: Training) -> None:
         prefit = is_precomputed(self.estimators) or (isinstance(self.cv, str) and self.cv == "prefit")
         members = self._members(rows, prefit)
         self._check_final()
@@ -101,20 +75,19 @@ class _Stacking(Composite):
         fitted, rows = self._fit_members(members, rows)
         self.stack_method_ = [self._method(name, model) for name, model in fitted.items()]
         if folds is None:
-            tested, said = np.arange(len(rows)), ask_members(self.estimators_, rows.X, self._ask, self.n_jobs)
+            tested, outputs = np.arange(len(rows)), self._outputs(rows.X)
         else:
-            tested, said = ask_left_out(
-                fitted, rows, folds, self._ask, self.n_jobs, shortcuts=self.cv is None
+            tested, outputs = left_out_outputs(
+                fitted, rows, folds, self._output, self.n_jobs, shortcuts=self.cv is None
             )
-        self._widths = [columns.shape[1] for columns in self._columns(said)]
+        self._widths = [columns.shape[1] for columns in self._columns(outputs)]
         # Among the members' predictions copies no longer show, so the final model is told of them.
-        unseen = replace(rows[tested], X=self._final_inputs(said, take(rows.X, tested)), copies=False)
+        unseen = replace(rows[tested], X=self._final_inputs(outputs, take(rows.X, tested)), copies=False)
         self.final_estimator_ = fit_members({"final": self._final()}, unseen, 1)["final"]
         announce(self.verbose, f"Fitted the final estimator on {len(tested):,} rows")
         self._keep(rows, tested, unseen)
-        return self
 
-    def transform(self, X: Inputs) -> Any:
+    def transform(self, X: Inputs) -> Inputs:
         """The inputs of the final model: the members' predictions, and X too with `passthrough`."""
         check_is_fitted(self)
         if self.stacks_:
@@ -123,7 +96,7 @@ class _Stacking(Composite):
         return self._inputs(X)
 
     @accepts_dask
-    def predict(self, X: Inputs, **predict_params: Any) -> NDArray[Any]:
+    def predict(self, X: Inputs, **predict_params: object) -> Outcomes:
         """The final model's prediction, (n,) or (n, targets)."""
         check_is_fitted(self)
         if self.stacks_:
@@ -136,7 +109,7 @@ class _Stacking(Composite):
             raise InputError("This stack has several targets. Ask one of its stacks_, such as stacks_[0].")
         return super().member_predictions(X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Outcomes:
         """Names for the columns of `transform`."""
         check_is_fitted(self)
         inputs = self._input_names(input_features) if self.passthrough or input_features is not None else []
@@ -156,13 +129,13 @@ class _Stacking(Composite):
             if self.passthrough and self.final_estimator in WEIGHTINGS:
                 raise InputError("A weighted mean of members cannot use passthrough. Give a final estimator.")
 
-    def _inputs(self, X: Inputs) -> Any:
+    def _inputs(self, X: Inputs) -> Inputs:
         """`transform` as the final model needs it, whatever `set_output` asks for."""
-        X = new_inputs(self, X)
-        return self._final_inputs(ask_members(self.estimators_, X, self._ask, self.n_jobs), X)
+        X = self._new_inputs(X)
+        return self._final_inputs(self._outputs(X), X)
 
-    def _final_inputs(self, said: Floats, X: Inputs) -> Any:
-        columns = np.hstack(self._columns(said))
+    def _final_inputs(self, outputs: Floats, X: Inputs) -> Inputs:
+        columns = np.hstack(self._columns(outputs))
         return beside_inputs(columns, X) if self.passthrough else columns
 
     def _stacked(self) -> Stacked | None:
@@ -190,7 +163,7 @@ class StackingRegressor(RegressorMixin, _Stacking):
     The arguments are scikit-learn's. `final_estimator` may also be "learned", "greedy", "skill" or "best"
     for a weighted mean, or "corrected" for a learned mean that a forest corrects. With `cv=None`, members
     that know their own left-out predictions (Calibrant's Gaussian process, forest and boosters) are fitted
-    once instead of once per fold.
+    once instead of once per fold. A y with several columns gets one stack for each.
 
     As in scikit-learn: `verbose`, `passthrough`.
 
@@ -248,7 +221,7 @@ class StackingRegressor(RegressorMixin, _Stacking):
         return None if stacked is None else Conformal(stacked, self._calibration())
 
     def _calibration(self) -> Calibration:
-        return calibration_of(self._training, *self._cross_fitted())
+        return self._training.calibration(*self._cross_fitted())
 
     def _cross_fitted(self) -> tuple[Positions, Floats]:
         if self._left_out is None:  # only when asked: a final model may be costly
@@ -260,21 +233,18 @@ class StackingRegressor(RegressorMixin, _Stacking):
         self._training, self._tested, self._unseen = replace(rows, X=None), tested, unseen
         self._left_out = None
 
-    def _final(self) -> Any:
+    def _final(self) -> BaseEstimator:
         if not isinstance(self.final_estimator, str):
             return RidgeCV() if self.final_estimator is None else self.final_estimator
         if self.final_estimator == "corrected":
             return CorrectedMean(len(self.estimators_), self.random_state)
         return Average(self.final_estimator)
 
-    def _method(self, name: str, model: Model) -> str:
+    def _method(self, name: str, model: BaseEstimator) -> str:
         return "predict"
 
-    def _ask(self, model: Model, X: Inputs) -> Floats:
-        return numbers(model, X)
-
-    def _columns(self, said: Floats) -> list[Floats]:
-        return np.hsplit(said, said.shape[1])
+    def _columns(self, outputs: Floats) -> list[Floats]:
+        return np.hsplit(outputs, outputs.shape[1])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -286,25 +256,13 @@ class StackingRegressor(RegressorMixin, _Stacking):
 class StackingClassifier(ClassifierMixin, _Stacking):
     """Classifiers combined by a final classifier.
 
-    The arguments are scikit-learn's. `final_estimator` may also be "learned", "greedy", "skill" or "best"
-    for a weighted mean of the members' probabilities.
-
-    As in scikit-learn: `verbose`, `passthrough`, `stack_method`.
+    It has the parameters of `StackingRegressor`, and one more. A `final_estimator` of "learned", "greedy",
+    "skill" or "best" is a weighted mean of the members' probabilities.
 
     Parameters
     ----------
-    estimators
-        The members, as pairs of a name and a model.
-    final_estimator
-        The model that combines the members, or the name of a weighting.
-    cv
-        A number of folds, or a scikit-learn splitter.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
-    shuffle
-        Whether to shuffle the rows before they are cut into folds.
+    stack_method
+        As in scikit-learn.
 
     Examples
     --------
@@ -329,7 +287,7 @@ class StackingClassifier(ClassifierMixin, _Stacking):
 
     @available_if(_final_has("predict_proba"))
     @accepts_dask
-    def predict_proba(self, X: Inputs) -> Any:
+    def predict_proba(self, X: Inputs) -> Floats | list[Floats]:
         """Probabilities in the order of `classes_`; a list of such arrays for several targets."""
         check_is_fitted(self)
         if self.stacks_:
@@ -337,7 +295,7 @@ class StackingClassifier(ClassifierMixin, _Stacking):
         return aligned_proba(self.final_estimator_, self._inputs(X), self.classes_)
 
     @available_if(_final_has("decision_function"))
-    def decision_function(self, X: Inputs) -> Any:
+    def decision_function(self, X: Inputs) -> Floats | list[Floats]:
         """The final model's scores in the order of `classes_`; a list for several targets."""
         check_is_fitted(self)
         if self.stacks_:
@@ -345,7 +303,7 @@ class StackingClassifier(ClassifierMixin, _Stacking):
         scores = support(self.final_estimator_, self._inputs(X), self.classes_, "decision_function")
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
-    def _final(self) -> Any:
+    def _final(self) -> BaseEstimator:
         if not isinstance(self.final_estimator, str):
             return LogisticRegression() if self.final_estimator is None else self.final_estimator
         if set(self.stack_method_) != {"predict_proba"}:
@@ -354,16 +312,15 @@ class StackingClassifier(ClassifierMixin, _Stacking):
             )
         return MeanProbability(self.final_estimator, self.classes_)
 
-    def _method(self, name: str, model: Model) -> str:
+    def _method(self, name: str, model: BaseEstimator) -> str:
         method = self.stack_method
         check_choice("stack_method", method, ("auto", "predict_proba", "decision_function", "predict"))
         if method != "auto" and not hasattr(model, method):
             raise InputError(f'Member {name!r} has no {method}. Use stack_method="auto".')
         return richest_method(model) if method == "auto" else method
 
-    def _ask(self, model: Model, X: Inputs) -> Floats:
-        method = richest_method(model) if self.stack_method == "auto" else self.stack_method
-        return support(model, X, self.classes_, method)
+    def _output(self, model: BaseEstimator, X: Inputs) -> Floats:
+        return support(model, X, self.classes_, self.stack_method)
 
-    def _columns(self, said: Floats) -> list[Floats]:
-        return class_columns(said, self.stack_method_)
+    def _columns(self, outputs: Floats) -> list[Floats]:
+        return class_columns(outputs, self.stack_method_)

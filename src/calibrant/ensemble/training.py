@@ -1,43 +1,46 @@
 """The arguments of an ensemble's `fit`, checked once."""
 
+from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_into_dataframe
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.conformal import Band, Calibration, redundancy
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, make_folds
-from calibrant.core.rows import Inputs, numbers, one_per_row
+from calibrant.core.folds import Fold, Splits, make_folds
+from calibrant.core.rows import Inputs, Seed, numbers, one_per_row, take
 from calibrant.core.sample import Sample
-from calibrant.forecasts.adapters import Model
 from calibrant.tables import as_frame
+
+ClassWeight = str | dict[Hashable, float] | None
+"""As in scikit-learn: "balanced", or a weight for each label."""
 
 
 @dataclass(frozen=True, eq=False)
 class Training(Sample):
     """A sample that knows its `classes`, if y holds labels, and how many rows the caller gave."""
 
-    classes: NDArray[Any] | None = None
+    classes: Outcomes | None = None
     n_given: int = 0
 
     @property
-    def truth(self) -> NDArray[Any]:
+    def truth(self) -> Floats | Positions:
         """The target as numbers: itself, or each label's position in `classes`."""
         return self.y if self.classes is None else np.searchsorted(self.classes, self.y)
 
     @property
-    def per_row(self) -> dict[str, Any]:
+    def per_row(self) -> dict[str, Floats | Positions | None]:
         """What members are told. Ours find copies themselves, and others may bring folds of their own."""
         return super().per_row | ({"groups": None} if self.copies else {})
 
@@ -45,7 +48,7 @@ class Training(Sample):
         """Rows that later changes to the caller's data cannot reach."""
         return replace(self, X=deepcopy(self.X) if is_into_dataframe(self.X) else self.X.copy())
 
-    def folds(self, cv: Any, *, shuffle: bool = True, random_state: Any = 0) -> list[Fold]:
+    def folds(self, cv: Splits, *, shuffle: bool = True, random_state: Seed = 0) -> list[Fold]:
         """Folds that respect groups and time, without those that leave a classifier one class to learn."""
         if np.iterable(cv):  # listed splits number the caller's rows
             place = self.spread(np.arange(len(self)))
@@ -60,13 +63,18 @@ class Training(Sample):
             raise InputError("No fold has enough rows, or more than one class, to train on. Add more data.")
         return folds
 
-    def spread(self, values: NDArray[Any], rows: Positions | slice = slice(None)) -> Floats:
+    def spread(self, values: Floats | Positions, rows: Positions | slice = slice(None)) -> Floats:
         """`values` of some of these rows, placed among all of the caller's rows; NaN elsewhere."""
         placed = np.full((self.n_given, *values.shape[1:]), np.nan)
         placed[self.positions[rows]] = values
         return placed
 
-    def with_copies_together(self, *splitters: Any) -> Self:
+    def calibration(self, tested: Positions, predicted: Floats) -> Calibration:
+        """The errors of left-out predictions of `tested` rows. Those of one group count for less."""
+        scores = Band.around(predicted).scores(self.y[tested])
+        return Calibration(scores, redundancy=redundancy(scores, take(self.groups, tested)))
+
+    def with_copies_together(self, *splitters: Splits) -> Self:
         """Hold copied rows out together, unless the time or the user's own `splitters` decide the folds."""
         is_table = is_into_dataframe(self.X) or (isinstance(self.X, np.ndarray) and self.X.ndim == 2)
         own_folds = any(cv is not None and not isinstance(cv, Integral) for cv in splitters)
@@ -86,12 +94,6 @@ def as_inputs(X: Inputs) -> Inputs:
     )
 
 
-def new_inputs(estimator: Model, X: Inputs) -> Inputs:
-    """Inputs to predict for, with the columns that `estimator` was fitted on."""
-    check_is_fitted(estimator)
-    return validate_data(estimator, as_inputs(X), skip_check_array=True, reset=False)
-
-
 def some_columns(X: Inputs, columns: ArrayLike) -> Inputs:
     """Columns of a frame, an array or a sparse matrix, by position."""
     if isinstance(X, pd.DataFrame):
@@ -108,7 +110,7 @@ def training_rows(
     *,
     labels: bool,
     several_targets: bool = False,
-    class_weight: Any = None,
+    class_weight: ClassWeight = None,
 ) -> Training:
     """Check the arguments of `fit`, and drop the rows of zero weight. `labels` says that y holds classes."""
     X = as_inputs(X)
@@ -127,18 +129,7 @@ def training_rows(
     )
 
 
-def fitting_rows(
-    estimator: Model, X: Inputs, y: ArrayLike, *per_row: ArrayLike | None, **options: Any
-) -> Training:
-    """`training_rows` for an estimator's `fit`, which also records the columns and the classes."""
-    rows = training_rows(X, y, *per_row, class_weight=getattr(estimator, "class_weight", None), **options)
-    validate_data(estimator, rows.X, skip_check_array=True)
-    if rows.classes is not None:
-        estimator.classes_ = rows.classes
-    return rows.with_copies_together(getattr(estimator, "cv", None))
-
-
-def _target(y: ArrayLike | None, labels: bool, several_targets: bool) -> NDArray[Any]:
+def _target(y: ArrayLike | None, labels: bool, several_targets: bool) -> Outcomes:
     if y is None:
         raise InputError("An ensemble requires y to be passed, but the target y is None.")
     target = check_array(y, ensure_2d=False, dtype=None if labels else np.float64, copy=True, input_name="y")

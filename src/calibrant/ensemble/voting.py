@@ -2,26 +2,32 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError, check_choice, check_level
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.columns import is_precomputed
-from calibrant.ensemble.combining import AVERAGES, VOTINGS, Average, elect
-from calibrant.ensemble.composite import Composite
-from calibrant.ensemble.intervals import calibration_of, cross_fit
-from calibrant.ensemble.members import Ask, ask_left_out, ask_members, numbers, richest_method, support
-from calibrant.ensemble.rules import WEIGHTINGS, borda_points, learn_weights, shares, weighted_mean
-from calibrant.ensemble.training import Training, fitting_rows, new_inputs
-from calibrant.forecasts.adapters import Model
+from calibrant.ensemble.composite import Composite, cross_fit
+from calibrant.ensemble.finals import Average
+from calibrant.ensemble.members import Output, left_out_outputs, member_outputs, numbers, support
+from calibrant.ensemble.rules import (
+    AVERAGES,
+    VOTINGS,
+    WEIGHTINGS,
+    borda_points,
+    elect,
+    learn_weights,
+    shares,
+    weighted_mean,
+)
+from calibrant.ensemble.training import Training
 from calibrant.learners.ensembles import bounds_around
 from calibrant.stats.ties import settle_ties
 
@@ -29,20 +35,12 @@ from calibrant.stats.ties import settle_ties
 @dataclass(eq=False, repr=False)
 class _Voting(Composite):
     _: KW_ONLY
-    weights: Any = None
+    weights: ArrayLike | None = None
     prefit: bool = False
 
-    def fit(
-        self,
-        X: Inputs,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        time: ArrayLike | None = None,
-    ) -> Self:
-        """Fit the members, and learn `weights_` on folds that respect `groups` and `time` if asked to."""
+    def _fit(self, rows: Training) -> None:
         self._check_rule()
-        rows = fitting_rows(self, X, y, sample_weight, groups, time, labels=isinstance(self, ClassifierMixin))
+        rows = rows.with_copies_together(self.cv)
         members = self._members(rows, self.prefit)
         if isinstance(self.weights, str):
             check_choice("weights", self.weights, WEIGHTINGS)
@@ -51,30 +49,31 @@ class _Voting(Composite):
         self._fitted, rows = self._fit_members(members, rows)
         left_out = None
         if isinstance(self.weights, str):
-            left_out = tested, said = self._ask_left_out(rows)
+            left_out = tested, outputs = self._left_out_outputs(rows)
             weight = take(rows.weight, tested)
-            self.weights_ = learn_weights(said, rows.truth[tested], self.weights, weight)
+            self.weights_ = learn_weights(outputs, rows.truth[tested], self.weights, weight)
         self._keep(rows, left_out)
-        return self
 
-    def _given_weights(self) -> Any:
+    def _given_weights(self) -> ArrayLike | None:
         """One weight for each member that is not dropped. As in scikit-learn, dropped ones have a place."""
         if self.weights is None or is_precomputed(self.estimators):
             return self.weights
         present = [member != "drop" for member in dict(self.estimators).values()]
         return shares(self.weights, len(present))[present]
 
-    def _ask_left_out(self, rows: Training) -> tuple[Positions, Floats]:
+    def _left_out_outputs(self, rows: Training) -> tuple[Positions, Floats]:
         folds = rows.folds(self.cv, random_state=self.random_state)
-        return ask_left_out(self._fitted, rows, folds, self._ask, self.n_jobs, shortcuts=self.cv is None)
+        return left_out_outputs(
+            self._fitted, rows, folds, self._output, self.n_jobs, shortcuts=self.cv is None
+        )
 
-    def _weighed(self, X: Inputs, ask: Ask) -> tuple[Floats, Floats]:
-        """What the members of positive weight say, and their weights."""
-        heard = np.flatnonzero(self.weights_)
-        models = [self.estimators_[member] for member in heard]
-        return ask_members(models, X, ask, self.n_jobs), self.weights_[heard]
+    def _weighed(self, X: Inputs, output: Output) -> tuple[Floats, Floats]:
+        """The outputs of the members of positive weight, and their weights."""
+        counting = np.flatnonzero(self.weights_)
+        models = [self.estimators_[member] for member in counting]
+        return member_outputs(models, X, output, self.n_jobs), self.weights_[counting]
 
-    def _names(self, input_features: Any, suffixes: list[str]) -> NDArray[Any]:
+    def _names(self, input_features: ArrayLike | None, suffixes: list[str]) -> Outcomes:
         check_is_fitted(self)
         if input_features is not None:
             self._input_names(input_features)
@@ -83,7 +82,7 @@ class _Voting(Composite):
             [f"{kind}_{name}{end}" for name in self.member_names_ for end in suffixes], dtype=object
         )
 
-    def _keep(self, rows: Training, left_out: Any) -> None:
+    def _keep(self, rows: Training, left_out: tuple[Positions, Floats] | None) -> None:
         """Keep what later calls need of the training rows."""
 
 
@@ -131,7 +130,7 @@ class VotingRegressor(RegressorMixin, _Voting):
     @accepts_dask
     def predict(self, X: Inputs) -> Floats:
         """The weighted mean or median of the members' predictions."""
-        return AVERAGES[self.combine](*self._weighed(new_inputs(self, X), numbers))
+        return AVERAGES[self.combine](*self._weighed(self._new_inputs(X), numbers))
 
     @accepts_dask
     def predict_interval(self, X: Inputs, level: float = 0.95) -> Floats:
@@ -139,37 +138,34 @@ class VotingRegressor(RegressorMixin, _Voting):
         check_level(level)
         prediction, rows = self.predict(X), self._rows
         if rows is not None:
-            self._keep(rows, self._ask_left_out(rows))
+            self._keep(rows, self._left_out_outputs(rows))
         return bounds_around(prediction, self._calibration, level)
 
     def transform(self, X: Inputs) -> Floats:
         """Each member's prediction, (n, members)."""
-        X = new_inputs(self, X)
-        return ask_members(self.estimators_, X, numbers, self.n_jobs)
+        X = self._new_inputs(X)
+        return self._outputs(X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Outcomes:
         """Names for the columns of `transform`."""
         return self._names(input_features, [""])
 
-    def _keep(self, rows: Training, left_out: Any) -> None:
+    def _keep(self, rows: Training, left_out: tuple[Positions, Floats] | None) -> None:
         if left_out is None:
             self._rows: Training | None = rows.copy()
             return
-        tested, said = left_out
+        tested, outputs = left_out
         if isinstance(self.weights, str):
-            unseen = replace(rows[tested], X=said)
+            unseen = replace(rows[tested], X=outputs)
             tested, predicted = cross_fit(
                 Average(self.weights, self.combine), unseen, tested, self.random_state
             )
         else:
-            predicted = AVERAGES[self.combine](said, self.weights_)
-        self._calibration, self._rows = calibration_of(rows, tested, predicted), None
+            predicted = AVERAGES[self.combine](outputs, self.weights_)
+        self._calibration, self._rows = rows.calibration(tested, predicted), None
 
     def _check_rule(self) -> None:
         check_choice("combine", self.combine, AVERAGES)
-
-    def _ask(self, model: Model, X: Inputs) -> Floats:
-        return numbers(model, X)
 
 
 @dataclass(eq=False, repr=False)
@@ -177,26 +173,16 @@ class VotingClassifier(ClassifierMixin, _Voting):
     """Majority ("hard"), mean probability ("soft") or Borda count ("borda") of classifiers.
 
     Of tied classes the one with the higher mean probability wins; if that ties too, a lot that the row's
-    inputs decide. `weights`, `prefit` and `estimators="precomputed"` are as in `VotingRegressor`.
+    inputs decide.
 
-    As in scikit-learn: `verbose`, `flatten_transform`.
+    It has the parameters of `VotingRegressor` but for `combine`, and two more.
 
     Parameters
     ----------
-    estimators
-        The members, as pairs of a name and a model.
-    cv
-        A number of folds, or a scikit-learn splitter.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
-    weights
-        A weight for each member, or how to learn them: "skill", "greedy", "learned" or "best".
-    prefit
-        Whether the members are already fitted.
     voting
         "hard", "soft" or "borda".
+    flatten_transform
+        As in scikit-learn.
 
     Examples
     --------
@@ -214,10 +200,10 @@ class VotingClassifier(ClassifierMixin, _Voting):
     flatten_transform: bool = True
 
     @accepts_dask
-    def predict(self, X: Inputs) -> NDArray[Any]:
+    def predict(self, X: Inputs) -> Outcomes:
         """The winning class, in the original labels."""
-        X = new_inputs(self, X)
-        scores = weighted_mean(*self._weighed(X, self._ask))
+        X = self._new_inputs(X)
+        scores = weighted_mean(*self._weighed(X, self._output))
         winners = elect(scores, self._lots(X), lambda tied: self._mean_proba(take(X, tied)))
         return self.classes_[winners]
 
@@ -225,18 +211,18 @@ class VotingClassifier(ClassifierMixin, _Voting):
     @accepts_dask
     def predict_proba(self, X: Inputs) -> Floats:
         """The weighted mean of the members' probabilities, in the order of `classes_`."""
-        X = new_inputs(self, X)
+        X = self._new_inputs(X)
         return settle_ties(self._mean_proba(X), self._lots(X))
 
-    def transform(self, X: Inputs) -> NDArray[Any]:
+    def transform(self, X: Inputs) -> Outcomes:
         """Each member's label for a hard vote; otherwise its probabilities or its share of Borda points."""
-        X = new_inputs(self, X)
-        said = ask_members(self.estimators_, X, self._ask, self.n_jobs)
+        X = self._new_inputs(X)
+        outputs = self._outputs(X)
         if self.voting == "hard":
-            return self.classes_[said.argmax(axis=2)]
-        return said.reshape(len(said), -1) if self.flatten_transform else said.swapaxes(0, 1)
+            return self.classes_[outputs.argmax(axis=2)]
+        return outputs.reshape(len(outputs), -1) if self.flatten_transform else outputs.swapaxes(0, 1)
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Outcomes:
         """Names for the columns of `transform`."""
         check_is_fitted(self)
         if self.voting == "hard":
@@ -250,14 +236,14 @@ class VotingClassifier(ClassifierMixin, _Voting):
             *self._weighed(X, partial(support, classes=self.classes_, method="predict_proba"))
         )
 
-    def _lots(self, X: Inputs) -> Any:
+    def _lots(self, X: Inputs) -> Inputs:
         # Tied rows of a table of votes all look alike, so their positions must decide.
         return None if is_precomputed(self.estimators) else X
 
     def _check_rule(self) -> None:
         check_choice("voting", self.voting, VOTINGS)
 
-    def _ask(self, model: Model, X: Inputs) -> Floats:
+    def _output(self, model: BaseEstimator, X: Inputs) -> Floats:
         if self.voting == "borda":
-            return borda_points(support(model, X, self.classes_, richest_method(model)))
+            return borda_points(support(model, X, self.classes_, "auto"))
         return support(model, X, self.classes_, "predict_proba" if self.voting == "soft" else "predict")

@@ -110,28 +110,22 @@ _STEPS: dict[type, Callable[[Any], Step]] = {
     PolynomialFeatures: lambda terms: Products(terms.powers_),
 }
 _LINEAR = (
-    *(
-        linear_model.LinearRegression,
-        linear_model.Ridge,
-        linear_model.RidgeCV,
-        linear_model.LogisticRegression,
-    ),
+    *(linear_model.LinearRegression, linear_model.LogisticRegression),
+    *(linear_model.Ridge, linear_model.RidgeCV),
     *(linear_model.Lasso, linear_model.LassoCV, linear_model.ElasticNet, linear_model.ElasticNetCV),
     *(linear_model.HuberRegressor, linear_model.QuantileRegressor),
 )
-_TREES = (
-    *(
-        tree.DecisionTreeClassifier,
-        tree.DecisionTreeRegressor,
-        tree.ExtraTreeClassifier,
-        tree.ExtraTreeRegressor,
-    ),
+SINGLE_TREES = (
+    *(tree.DecisionTreeClassifier, tree.DecisionTreeRegressor),
+    *(tree.ExtraTreeClassifier, tree.ExtraTreeRegressor),
+)
+_FORESTS = (
     *(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
     *(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
 )
 _CONVERTERS: dict[type, Callable[[Any], Predictor | None]] = {
     **dict.fromkeys(_LINEAR, _linear),
-    **dict.fromkeys(_TREES, _trees),
+    **dict.fromkeys(SINGLE_TREES + _FORESTS, _trees),
     ensemble.HistGradientBoostingClassifier: _histogram_booster,
     ensemble.HistGradientBoostingRegressor: _histogram_booster,
     TransformedTargetRegressor: _rescaled,

@@ -88,7 +88,7 @@ PARTS: dict[str, tuple[int, str]] = {
     "estimator.voting-classes": (1, "ensemble.voting:VotingClassifier"),
     "estimator.stacking": (1, "ensemble.stacking:StackingRegressor"),
     "estimator.stacking-classes": (1, "ensemble.stacking:StackingClassifier"),
-    "estimator.average": (1, "ensemble.combining:Average"),
+    "estimator.average": (1, "ensemble.finals:Average"),
     "estimator.column": (1, "ensemble.columns:Column"),
     "estimator.corrected-mean": (1, "ensemble.finals:CorrectedMean"),
     "estimator.mean-probability": (1, "ensemble.finals:MeanProbability"),
