@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from calibrant.stats.estimates import holm
-from calibrant.study import coverage as analysis
+from calibrant.study import StudyResult
+from calibrant.study.coverage import flagged_by_chance
 from calibrant.study.progress import Clock
-from calibrant.study.significance import flagged_by_chance
 
 
 def test_the_headline_follows_from_the_counts(unbroken):
@@ -35,12 +35,12 @@ def test_the_breakdowns_add_up(unbroken):
     assert set(unbroken.ranges()["models"]) == {48}  # age has four values, so it has no ten ranges
 
 
-def test_causes_are_counted_once_per_model():
+def test_causes_are_counted_once_per_model(tmp_path):
     listed = [["bias", "skew"], ["bias"], []]
     models = pd.DataFrame(
         {"causes": map(json.dumps, listed), "coverage": [0.8, 0.95, 1.0], "p_value": [0.0, 1.0, 0.0]}
     )
-    tally = analysis.causes(models, 0.95).set_index("cause")
+    tally = StudyResult(tmp_path, 3, {"level": 0.95}, models.assign(error=None)).causes().set_index("cause")
     assert tally.T.to_dict("list") == {"bias": [2, 1, 1, 0], "skew": [1, 1, 0, 0], "none found": [1, 0, 0, 1]}
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import (
     BaseCrossValidator,
     GroupKFold,
@@ -202,6 +202,14 @@ def fit_rows(estimator: Any, X: Any, y: Any, rows: ArrayLike, **per_row: Any) ->
         if values is not None and (name == "sample_weight" or fit_takes(model, name))
     }
     return model.fit(take(X, rows), take(y, rows), **arguments)
+
+
+def fit_arguments(estimator: BaseEstimator, **per_row: ArrayLike | None) -> dict[str, ArrayLike]:
+    """Those of `groups` and `time` that the model takes, under the names by which its `fit` takes them."""
+    prefix = last_step(estimator)[1]
+    return {
+        prefix + name: own for name, own in per_row.items() if own is not None and fit_takes(estimator, name)
+    }
 
 
 def fit_takes(estimator: Any, name: str) -> bool:

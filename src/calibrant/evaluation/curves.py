@@ -16,13 +16,13 @@ from sklearn.utils import get_tags, indexable
 
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, Splits, fit_rows
+from calibrant.core.folds import Fold, Splits, fit_arguments, fit_rows
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.results import Reportable, plain_fields
 from calibrant.core.rows import Inputs, Seed, take
 from calibrant.core.sample import Sample
 from calibrant.evaluation.reuse import Candidate, Shortcut, shortcut_for
-from calibrant.evaluation.sampling import Splitter, fit_arguments, plain_folds
+from calibrant.evaluation.sampling import Splitter, plain_folds
 from calibrant.evaluation.scoring import Scoring, needs_only_predictions, resolve_scoring, score_sweep
 from calibrant.evaluation.targets import check_rows
 
@@ -118,28 +118,18 @@ def complexity_curve(
     ----------
     estimator
         An unfitted scikit-learn model.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
-    param_name
-        The parameter to vary.
-    param_range
-        Its values.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
+    param_name, param_range
+        The parameter to vary, and its values.
     cv
         A number of folds, or a scikit-learn splitter.
     scoring
         A scikit-learn scorer, or its name.
-    n_jobs
-        The number of threads; -1 uses every core.
     error_score
         The score of a fit that fails, or "raise".
     params
         Further arguments for the model's `fit`.
+    X, y, groups, time, n_jobs
+        As in `choose_model`.
 
     Examples
     --------
@@ -208,24 +198,14 @@ def learning_curve(
     ----------
     estimator
         An unfitted scikit-learn model.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     shares
         The shares of each fold's training rows to fit on.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
     cv
         A number of folds, or a scikit-learn splitter.
     scoring
         A scikit-learn scorer, or its name.
-    random_state
-        The seed.
-    n_jobs
-        The number of threads; -1 uses every core.
+    X, y, groups, time, random_state, n_jobs
+        As in `choose_model`.
 
     Examples
     --------

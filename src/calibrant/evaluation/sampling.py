@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.dependence import Dependence
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.folds import Fold, Splits, fit_takes, holdout, last_step, make_folds
+from calibrant.core.folds import Fold, Splits, holdout, make_folds
 from calibrant.core.rows import Seed, group_codes
 from calibrant.core.sample import Sample
 
@@ -83,14 +83,6 @@ def plain_folds(
     """Folds as scikit-learn makes them from a number: unshuffled, and stratified for a classifier."""
     stratify = is_classifier(estimator) and type_of_target(y) in ("binary", "multiclass")
     return make_folds(y, cv, groups=groups, time=time, stratify=stratify, shuffle=False)
-
-
-def fit_arguments(estimator: BaseEstimator, **per_row: ArrayLike | None) -> dict[str, ArrayLike]:
-    """Those of `groups` and `time` that the model takes, named as scikit-learn's `params` wants them."""
-    prefix = last_step(estimator)[1]
-    return {
-        prefix + name: own for name, own in per_row.items() if own is not None and fit_takes(estimator, name)
-    }
 
 
 def independent_units(dependence: Dependence, n: int) -> Positions:

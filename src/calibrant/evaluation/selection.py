@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calibrant.core.arrays import Floats, Mask
 from calibrant.core.errors import InputError, check_choice
-from calibrant.core.folds import Splits
+from calibrant.core.folds import Splits, fit_arguments
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.rows import Inputs
 from calibrant.evaluation.linear_steps import linear_folds
-from calibrant.evaluation.sampling import fit_arguments, plain_folds
+from calibrant.evaluation.sampling import plain_folds
 from calibrant.evaluation.scoring import Scoring, resolve_scoring
 from calibrant.evaluation.targets import check_rows
 

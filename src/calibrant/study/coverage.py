@@ -1,18 +1,24 @@
-"""The analyses of coverage. Each takes the fitted models, a row each, and gives a table."""
+"""The coverage of many models: its headline figures, what their tests say, and what chance would say."""
 
 import json
 import math
-from collections import Counter
-from typing import Any
+from bisect import bisect_left
+from functools import cache
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy import special, stats
 
-from calibrant.study.significance import CLASSES, SIGNIFICANCE, classify, flagged_by_chance
+from calibrant.auditing import judge_coverage
+from calibrant.core.arrays import Floats
 from calibrant.study.spec import ALL
-from calibrant.study.tasks import N_RANGES, TASK_COLUMNS
+from calibrant.study.tasks import N_RANGES
 
+Key = tuple[str | int, ...]
+
+SIGNIFICANCE = 0.01
+CLASSES = ("overconfident", "fine", "underconfident")
 HEADLINE = (
     "mean_coverage",
     "share_below_level",
@@ -34,7 +40,13 @@ def near_certain_above(level: float) -> float:
     return round(1 - (1 - level) / 5, 12)
 
 
-def headline(models: pd.DataFrame, level: float, prefix: str = "") -> dict[str, Any]:
+def classify(coverage: ArrayLike, p_value: ArrayLike, level: float) -> NDArray[np.str_]:
+    """Sort models by a two-sided test of their coverage against the level."""
+    flagged = np.asarray(p_value) < SIGNIFICANCE
+    return np.where(flagged, np.where(np.asarray(coverage) < level, CLASSES[0], CLASSES[2]), CLASSES[1])
+
+
+def headline(models: pd.DataFrame, level: float, prefix: str = "") -> dict[str, float]:
     """The main figures of some models; with prefix "repaired_", of their repaired intervals."""
     if models.empty:
         return {"models": 0, **dict.fromkeys(HEADLINE, np.nan)}
@@ -50,16 +62,15 @@ def headline(models: pd.DataFrame, level: float, prefix: str = "") -> dict[str, 
     }
 
 
-def groups(models: pd.DataFrame, keys: list[str]) -> list[tuple[tuple[Any, ...], pd.DataFrame]]:
+def groups(models: pd.DataFrame, keys: list[str]) -> list[tuple[Key, pd.DataFrame]]:
     """The models by some of their columns, with input sets in the order 1, 2, ..., 10, all."""
 
-    def order(values: tuple[Any, ...]) -> list[Any]:
-        return [
-            value if key != "input_set" else np.inf if value == ALL else int(value)
-            for key, value in zip(keys, values, strict=True)
-        ]
+    def place(key: str, value: str | int) -> str | float:
+        if key != "input_set":
+            return value
+        return math.inf if value == ALL else int(value)
 
-    return sorted(models.groupby(keys), key=lambda group: order(group[0]))
+    return sorted(models.groupby(keys), key=lambda group: list(map(place, keys, group[0])))
 
 
 def breakdown(models: pd.DataFrame, keys: list[str], level: float, prefix: str = "") -> pd.DataFrame:
@@ -72,74 +83,32 @@ def breakdown(models: pd.DataFrame, keys: list[str], level: float, prefix: str =
     return pd.DataFrame(rows, columns=[*keys, "models", *HEADLINE])
 
 
-def range_coverages(models: pd.DataFrame) -> NDArray[np.float64]:
+def range_coverages(models: pd.DataFrame) -> Floats:
     """Coverage in ten ranges of the input, a row for each model of one real-valued input."""
     rows = map(json.loads, models["range_coverage"].dropna())
     return np.fromiter(rows, dtype=(float, N_RANGES)).reshape(-1, N_RANGES)
 
 
-def by_range(models: pd.DataFrame, level: float) -> pd.DataFrame:
-    """For each range, from the input's lowest values up: mean coverage, and mean distance from the level."""
-    coverages = pd.DataFrame(range_coverages(models))
-    return pd.DataFrame(
-        {
-            "range": np.arange(1, N_RANGES + 1),
-            "models": len(coverages),
-            "mean_coverage": coverages.mean(),
-            "mean_distance": (coverages - level).abs().mean(),
-        }
-    ).dropna()
+@cache
+def flagged_by_chance(train_size: int, n_test: int, level: float = 0.95) -> tuple[float, float]:
+    """How often a well-specified model is flagged as overconfident, and as underconfident.
 
+    The model is a normal distribution fitted by maximum likelihood to `train_size` normal rows. Its true
+    coverage varies with its training sample, and a test on `n_test` rows can detect that.
+    """
+    # Evenly spaced quantiles of the fitted mean's error and of the fitted standard deviation.
+    shift = special.ndtri(0.5 + (np.arange(8) + 0.5) / 16)[:, None] / np.sqrt(train_size)
+    spread = np.sqrt(special.chdtri(train_size - 1, (np.arange(1000) + 0.5) / 1000) / train_size)
+    half = special.ndtri(0.5 + level / 2) * spread
+    true_coverage = special.ndtr(shift + half) - special.ndtr(shift - half)
 
-def farthest(models: pd.DataFrame, level: float, count: int = 10) -> pd.DataFrame:
-    """The significant results farthest from the level."""
-    distance = (models["coverage"] - level).abs()[models["p_value"] < SIGNIFICANCE]
-    columns = [*TASK_COLUMNS, "model", "n_test", "coverage", "p_value", "causes"]
-    return models.loc[distance.nlargest(count).index, columns].reset_index(drop=True)
+    def flagged(hits: int) -> bool:
+        return bool(judge_coverage(hits, n_test, level).p_value < SIGNIFICANCE)
 
-
-def near_certain(models: pd.DataFrame, level: float) -> pd.DataFrame:
-    """The targets of models that almost never miss, with the share of its spread that they get wrong."""
-    chosen = models["coverage"] > near_certain_above(level)
-    error = (models["rmse"] / models["target_std"]).where(chosen)
-    tally = (
-        pd.DataFrame({"chosen": chosen, "error": error})
-        .groupby([models["table"], models["target"]])
-        .agg(models=("chosen", "sum"), of=("chosen", "size"), relative_error=("error", "median"))
-        .reset_index()
+    counts, expected = range(n_test + 1), round(n_test * level)
+    least_fine = bisect_left(counts, True, hi=expected, key=lambda hits: not flagged(hits))
+    least_too_many = bisect_left(counts, True, lo=expected, key=flagged)
+    return (
+        float(stats.binom.cdf(least_fine - 1, n_test, true_coverage).mean()),
+        float(stats.binom.sf(least_too_many - 1, n_test, true_coverage).mean()),
     )
-    return tally[tally["models"] > 0].sort_values("models", ascending=False, kind="stable", ignore_index=True)
-
-
-def chance(models: pd.DataFrame, level: float) -> pd.DataFrame:
-    """For each table and size, the shares flagged beside those of a well-specified model."""
-    keys = ["table", "train_size", "n_test"]
-    # Whole groups or moments give each split its own number of test rows.
-    usual = models.groupby(["table", "target", "train_size"])["n_test"].transform("first")
-    models = models.assign(n_test=usual)
-    table = breakdown(models, keys, level)[[*keys, "models", "share_overconfident", "share_underconfident"]]
-    shares = [
-        flagged_by_chance(int(train), int(test), level)
-        for train, test in zip(table["train_size"], table["n_test"], strict=True)
-    ]
-    return table.join(pd.DataFrame(shares, columns=["chance_overconfident", "chance_underconfident"]))
-
-
-def causes(models: pd.DataFrame, level: float) -> pd.DataFrame:
-    """How many models show each cause, in all and by the binomial test's class. A model may show several."""
-    classes = classify(models["coverage"], models["p_value"], level)
-    tally: dict[str, Counter[str]] = {}
-    for (listed, kind), count in models.groupby(["causes", classes]).size().items():
-        for cause in json.loads(listed) or ["none found"]:
-            tally.setdefault(cause, Counter())[kind] += int(count)
-    rows = [(cause, counts.total(), *(counts[kind] for kind in CLASSES)) for cause, counts in tally.items()]
-    table = pd.DataFrame(rows, columns=["cause", "models", *CLASSES])
-    return table.sort_values("models", ascending=False, kind="stable", ignore_index=True)
-
-
-def repair_ratios(models: pd.DataFrame) -> dict[str, float]:
-    """Repaired over raw width and interval score, as medians, since tasks differ in units and extremes."""
-    return {
-        f"{name}_ratio": float((models[f"repaired_{name}"] / models[name]).dropna().median())
-        for name in ("mean_width", "interval_score")
-    }

@@ -5,21 +5,19 @@ import time
 import warnings
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 import calibrant
 from calibrant.core.errors import CalibrantWarning, InputError
 from calibrant.study.experiment import Experiment
-from calibrant.study.local_workers import Processes, packed
+from calibrant.study.local_workers import JOBS_PER_THREAD, Pending, Processes, Workers, packed
 from calibrant.study.tasks import Job, Outcome
 
-_JOBS_PER_THREAD = 4
 _CONNECT_SECONDS = 10
 
 
-class Cluster:
+class Cluster(Workers):
     """Runs jobs on the workers of the scheduler at `address`, including workers that join later.
 
     `name` tells this run from others on the same cluster; a resumed run replaces what a killed one left.
@@ -51,14 +49,14 @@ class Cluster:
             with suppress(OSError):  # a lost scheduler shows in the client's status
                 self._threads = sum(self._client.nthreads().values())
             self._counted = time.monotonic()
-        return _JOBS_PER_THREAD * max(self._threads, 1)
+        return JOBS_PER_THREAD * max(self._threads, 1)
 
-    def submit(self, job: Job) -> Any:
+    def submit(self, job: Job) -> Pending:
         self._check_connection()
         # As bytes, because Dask looks through arguments for its own keys and rebuilds containers.
         return self._client.submit(_run_job, self._name, pickle.dumps(job), pure=False)
 
-    def collect(self, job: Job, future: Any) -> list[Outcome]:
+    def collect(self, job: Job, future: Pending) -> list[Outcome]:
         try:
             return future.result()
         except KilledWorker as error:
@@ -98,7 +96,7 @@ class _ExperimentPlugin(WorkerPlugin):
         self.payload, self.version = payload, calibrant.__version__
         self.children: Processes | None = None
 
-    def setup(self, worker: Any) -> None:
+    def setup(self, worker: Worker) -> None:
         if calibrant.__version__ != self.version:
             raise ImportError(f"a worker has Calibrant {calibrant.__version__}")
         experiment = pickle.loads(self.payload)
@@ -106,7 +104,7 @@ class _ExperimentPlugin(WorkerPlugin):
         self.children = Processes(experiment, worker.state.nthreads) if experiment.time_limit else None
         self.run = (self.children or experiment).run
 
-    def teardown(self, worker: Any) -> None:
+    def teardown(self, worker: Worker) -> None:
         if self.children is not None:
             self.children.close()
 

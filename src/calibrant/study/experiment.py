@@ -10,7 +10,7 @@ import numpy as np
 
 from calibrant.core.parallel import one_thread
 from calibrant.core.sample import Sample
-from calibrant.study.methods import Method
+from calibrant.study.methods import Method, reads_tables
 from calibrant.study.outcomes import outcome_of
 from calibrant.study.sources import Source
 from calibrant.study.splits import Split, draw_fold
@@ -49,9 +49,8 @@ class Experiment:
         first, classes = source.targets[names[0]], names[0] in source.class_targets
         seed = source.split_seed(self.seed, job.inputs, job.train_size, job.repeat)
         train, test = draw_fold(first, job.train_size, self.max_test_rows, seed, classes)
-        X_train, X_test = source.inputs(
-            job.inputs, first.positions[train], first.positions[test], self.methods[job.model].reads_tables
-        )
+        as_table = reads_tables(self.methods[job.model].model)
+        X_train, X_test = source.inputs(job.inputs, first.positions[train], first.positions[test], as_table)
         return [
             Split(replace(sample[train], X=X_train), replace(sample[test], X=X_test), seed, classes)
             for sample in map(source.targets.__getitem__, names)

@@ -20,6 +20,9 @@ from calibrant.core.errors import InputError
 from calibrant.study.experiment import Experiment
 from calibrant.study.tasks import Job, Outcome
 
+Pending = Future[list[Outcome]]
+
+JOBS_PER_THREAD = 4  # in flight, so that no worker waits for the store
 ATTEMPTS = 3
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -42,28 +45,31 @@ def packed(experiment: Experiment) -> bytes:
         ) from error
 
 
-class InProcess:
-    """Runs each job at once, in the calling process."""
+class Workers:
+    """Somewhere to run jobs. This plainest kind runs each at once, in the calling process."""
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
 
     def capacity(self) -> int:
+        """The most jobs to have in flight."""
         return 1
 
-    def submit(self, job: Job) -> Future[list[Outcome]]:
-        future: Future[list[Outcome]] = Future()
+    def submit(self, job: Job) -> Pending:
+        """Start a job."""
+        future: Pending = Future()
         future.set_result(self._experiment.run(job))
         return future
 
-    def collect(self, job: Job, future: Any) -> list[Outcome]:
+    def collect(self, job: Job, future: Pending) -> list[Outcome]:
+        """The outcomes of a future that is done."""
         return future.result()
 
     def close(self) -> None:
-        pass
+        """Stop at once, dropping what is in flight."""
 
 
-class Processes:
+class Processes(Workers):
     """Runs jobs in `count` worker processes of one thread each."""
 
     def __init__(self, experiment: Experiment, count: int) -> None:
@@ -75,13 +81,10 @@ class Processes:
         self._threads = ThreadPoolExecutor(count)
 
     def capacity(self) -> int:
-        return 4 * len(self._workers)
+        return JOBS_PER_THREAD * len(self._workers)
 
-    def submit(self, job: Job) -> Future[list[Outcome]]:
+    def submit(self, job: Job) -> Pending:
         return self._threads.submit(self.run, job)
-
-    def collect(self, job: Job, future: Any) -> list[Outcome]:
-        return future.result()
 
     def close(self) -> None:
         for worker in self._workers:
@@ -182,7 +185,7 @@ class _Worker:
                 f"A worker cannot load the model: {problem}. Pass n_jobs=None to run it in this process."
             )
 
-    def _ask(self, request: Any) -> Any:
+    def _ask(self, request: bytes | Job) -> Any:
         pickle.dump(request, self._process.stdin)
         self._process.stdin.flush()
         return pickle.load(self._process.stdout)

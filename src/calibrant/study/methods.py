@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from calibrant.core.errors import InputError, check_choice
-from calibrant.core.folds import fit_takes, last_step
+from calibrant.core.folds import fit_arguments
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing, unused_label
 from calibrant.forecasts import Forecast, Intervals, Points, Probabilities, forecast_of
@@ -48,10 +49,13 @@ class Method:
     model: str | Model
     level: float
     repair: str | None = None
-    is_process: bool = False
-    """Whether it is our Gaussian process, which fits the targets of a split together."""
-    reads_tables: bool = False
-    """Whether it takes the columns as they are, and not as an array of numbers."""
+
+    @cached_property
+    def is_process(self) -> bool:
+        """Whether it is our Gaussian process, which fits the targets of a split together."""
+        if isinstance(self.model, str) and self.model in MODELS:
+            return type(MODELS[self.model].build(0)) is GPRegressor
+        return type(self.model) is GPRegressor
 
     def forecasts(self, splits: Sequence[Split]) -> Iterator[Forecasts]:
         """Fit on the training rows and predict the test rows. The splits differ only in their target."""
@@ -70,8 +74,7 @@ class Method:
                     f"{model_name(model)} gives no intervals. Give it predict_interval(X, level), or derive "
                     "it from scikit-learn's BaseEstimator, so that CalibratedRegressor can give it some."
                 )
-        fitted = _fit(self._calibrated(self._unfitted(split), "auto", split), split.train)
-        raw = _one_interval(forecast_of(fitted, split.test.X, self.level))
+        raw = _one_interval(forecast_of(self._calibrated("auto", split), split.test.X, self.level))
         repaired = raw if self.repair == "auto" else self._repaired(split)
         return Forecasts(raw, repaired, intervals_added=model is not None)
 
@@ -102,14 +105,15 @@ class Method:
     def _repaired(self, split: Split) -> Intervals | None:
         if self.repair is None:
             return None
-        repair = _fit(self._calibrated(self._unfitted(split), self.repair, split), split.train)
-        return Intervals.between(repair.predict_interval(split.test.X), self.level)
+        bounds = self._calibrated(self.repair, split).predict_interval(split.test.X)
+        return Intervals.between(bounds, self.level)
 
-    def _calibrated(self, model: Model, repair: str, split: Split) -> CalibratedRegressor:
+    def _calibrated(self, repair: str, split: Split) -> CalibratedRegressor:
         # Independent, since the spec alone says how the test rows relate to the training rows.
-        return CalibratedRegressor(
-            model, method=repair, level=self.level, independent=True, random_state=split.seed
+        model = CalibratedRegressor(
+            self._unfitted(split), method=repair, level=self.level, independent=True, random_state=split.seed
         )
+        return _fit(model, split.train)
 
     def _unfitted(self, split: Split) -> Model:
         """None stands for the default model, which exists only with its repair."""
@@ -117,9 +121,8 @@ class Method:
             make = make_classifier if split.classes else make_model
             return None if self.model == DEFAULT else make(self.model, split.seed)
         model = clone(self.model, safe=False)
-        unseeded = [
-            name for name, value in _parameters(model) if name.endswith("random_state") and value is None
-        ]
+        unset = (name for name, value in _parameters(model).items() if value is None)
+        unseeded = [name for name in unset if name.endswith("random_state")]
         return model.set_params(**dict.fromkeys(unseeded, split.seed)) if unseeded else model
 
 
@@ -179,7 +182,7 @@ def choose_methods(
                     f"{'classes' if classes else 'numbers'}. Choose among {listing(able, 20, 'or')}, "
                     "or set the table's key 'classes' to true or false."
                 )
-        method = _method(model, level)
+        method = Method(model, level)
         if repair == "loo" and not method.is_process:
             raise InputError(
                 f'repair = "loo" needs Calibrant\'s Gaussian process. For {label}, use repair = true.'
@@ -187,14 +190,6 @@ def choose_methods(
         usual = "loo" if method.is_process and not tied else "auto"
         methods[label] = replace(method, repair=usual if repair is True else repair or None)
     return methods
-
-
-def _method(model: str | Model, level: float) -> Method:
-    if not isinstance(model, str):
-        return Method(model, level, None, type(model) is GPRegressor, _reads_tables(model))
-    if model == DEFAULT:
-        return Method(model, level, reads_tables=True)
-    return Method(model, level, is_process=type(MODELS[model].build(0)) is GPRegressor)
 
 
 def _closed_form(process: GPRegressor, raw: Intervals, split: Split) -> Intervals:
@@ -224,32 +219,30 @@ def _checked(model: str | Model) -> str | Model:
             f"A study fits each model anew, so it needs one of {', '.join([DEFAULT, *MODELS])}, or an object "
             f"with fit(X, y); got {model if isinstance(model, type) else type(model).__name__}."
         )
-    elif any(isinstance(part, FrozenEstimator) for part in (model, *dict(_parameters(model)).values())):
+    elif any(isinstance(part, FrozenEstimator) for part in (model, *_parameters(model).values())):
         raise InputError("A frozen model may have seen the test rows. Give a study the model inside it.")
     elif isinstance(model, CalibratedRegressor | CalibratedClassifier) and model.prefit:
         return clone(model).set_params(prefit=None)
     return model
 
 
-def _reads_tables(model: Model) -> bool:
+def reads_tables(model: str | Model) -> bool:
+    """Whether a model takes the columns as they are, and not as an array of numbers."""
+    if isinstance(model, str):
+        return model == DEFAULT
     if isinstance(model, CalibratedRegressor | CalibratedClassifier):
-        return model.estimator is None or _reads_tables(model.estimator)
+        return model.estimator is None or reads_tables(model.estimator)
     if isinstance(model, Pipeline):
-        return _reads_tables(model[0])
+        return reads_tables(model[0])
     return isinstance(model, TableRegressor | TableEncoder | ColumnTransformer)
 
 
-def _parameters(model: Model) -> list[tuple[str, object]]:
-    return list(model.get_params().items()) if can_be_copied(model) else []
+def _parameters(model: Model) -> dict[str, object]:
+    return model.get_params() if can_be_copied(model) else {}
 
 
 def _fit(model: Model, rows: Sample) -> Model:
     """Groups and time reach a model that takes them."""
     time = pd.to_datetime(rows.time, unit="D").round("us") if rows.dated else rows.time
-    ties = {
-        last_step(model)[1] + name: values
-        for name, values in (("groups", rows.groups), ("time", time))
-        if values is not None and fit_takes(model, name)
-    }
-    model.fit(rows.X, rows.y, **ties)
+    model.fit(rows.X, rows.y, **fit_arguments(model, groups=rows.groups, time=time))
     return model

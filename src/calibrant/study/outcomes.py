@@ -13,8 +13,8 @@ from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Checks, Intervals, Probabilities
+from calibrant.study.coverage import SIGNIFICANCE
 from calibrant.study.methods import Forecasts
-from calibrant.study.significance import SIGNIFICANCE
 from calibrant.study.splits import Split
 from calibrant.study.tasks import N_RANGES, Outcome
 

@@ -12,7 +12,7 @@ class Clock:
         self._progress, self._planned, self._finished, self._cost_left = progress, planned, finished, cost
         self._start = self._next_report = time.monotonic()
         self._history: list[tuple[float, float]] = []  # (time, cost left) at each report after a result
-        self._has_result, self._said = False, ""
+        self._has_result, self._last_words = False, ""
 
     def advance(self, tasks: int, cost: float) -> None:
         """Count a finished job."""
@@ -34,8 +34,8 @@ class Clock:
             if cost_then > self._cost_left:
                 seconds = self._cost_left * (now - then) / (cost_then - self._cost_left)
                 words += f", about {duration(seconds)} left"
-        if words != self._said:
-            self._said = words
+        if words != self._last_words:
+            self._last_words = words
             self._progress(words)
 
 

@@ -1,26 +1,30 @@
 """A study's results as they stand, finished or not."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
+from scipy import stats
 
 from calibrant.core.errors import InputError, check_choice
 from calibrant.core.files import PathLike, check_outputs
-from calibrant.core.results import Reportable, plain
+from calibrant.core.results import Reportable, plain, plain_fields
+from calibrant.stats.estimates import holm
 from calibrant.study import coverage
+from calibrant.study.coverage import CLASSES, SIGNIFICANCE, classify
 from calibrant.study.ranking import rank, rank_each_table
 from calibrant.study.schema import CLASS_SCORES
-from calibrant.study.significance import corrected_counts
 from calibrant.study.store import reading
 from calibrant.study.tasks import TASK_COLUMNS
 from calibrant.tables import write_table
 
 _VERDICTS = ("overconfident", "holds", "underconfident", "inconclusive")
+_MOST_FAILURES = 100  # in the JSON; every task may fail with a message of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +84,14 @@ class StudyResult(Reportable):
         """The same figures after repair, if the spec asks for one."""
         if not self.settings["repair"] or self.intervals.empty:
             return None
+        fits = self.intervals
+        ratios = {name: fits[f"repaired_{name}"] / fits[name] for name in ("mean_width", "interval_score")}
         return {
             "method": self.settings["repair"],
             **coverage.headline(self.intervals, self.level, "repaired_"),
             "verdicts": self._verdicts("repaired_verdict"),
-            **coverage.repair_ratios(self.intervals),
+            # Medians, since tasks differ in units and extremes.
+            **{f"{name}_ratio": float(ratio.dropna().median()) for name, ratio in ratios.items()},
         }
 
     @property
@@ -116,7 +123,7 @@ class StudyResult(Reportable):
         """
         return rank_each_table(self.fitted) if by_table else rank(self.fitted)
 
-    def of(self, model: str) -> "StudyResult":
+    def of(self, model: str) -> Self:
         """The results of one of the models, for which every other analysis can be asked."""
         check_choice("model", model, self.methods)
         return replace(
@@ -148,34 +155,69 @@ class StudyResult(Reportable):
         return coverage.breakdown(self.intervals, keys, self.level, "repaired_" if repaired else "")
 
     def ranges(self) -> pd.DataFrame:
-        """Coverage in ten ranges of the input, over the models of one real-valued input."""
-        return coverage.by_range(self.intervals, self.level)
+        """Coverage in ten ranges of the input, from low to high, over the models of one real input."""
+        coverages = pd.DataFrame(coverage.range_coverages(self.intervals))
+        columns = {
+            "range": coverages.columns + 1,
+            "models": len(coverages),
+            "mean_coverage": coverages.mean(),
+            "mean_distance": (coverages - self.level).abs().mean(),
+        }
+        return pd.DataFrame(columns).dropna()
 
     def significance(self) -> pd.DataFrame:
         """Models by the binomial test's class, without and with correction for multiple testing."""
-        return corrected_counts(self.intervals, self.level)
+        p, rows = self.intervals["p_value"].to_numpy(float), []
+        corrections = {"none": p, "Benjamini–Hochberg": stats.false_discovery_control(p), "Holm": holm(p)}
+        for name, adjusted in corrections.items():
+            classes = classify(self.intervals["coverage"], adjusted, self.level)
+            rows.append({"correction": name, **{kind: int((classes == kind).sum()) for kind in CLASSES}})
+        return pd.DataFrame(rows)
 
     def chance(self) -> pd.DataFrame:
-        """The shares flagged, beside those of a well-specified model at the same sizes."""
-        return coverage.chance(self.intervals, self.level)
+        """For each table and size, the shares flagged beside those of a well-specified model."""
+        keys = ["table", "train_size", "n_test"]
+        # Whole groups or moments give each split its own number of test rows.
+        usual = self.intervals.groupby(["table", "target", "train_size"])["n_test"].transform("first")
+        table = coverage.breakdown(self.intervals.assign(n_test=usual), keys, self.level)
+        sizes = table[["train_size", "n_test"]].to_numpy(int).tolist()
+        shares = [coverage.flagged_by_chance(train, test, self.level) for train, test in sizes]
+        by_chance = pd.DataFrame(shares, columns=["chance_overconfident", "chance_underconfident"])
+        return table[[*keys, "models", "share_overconfident", "share_underconfident"]].join(by_chance)
 
     def farthest(self, count: int = 10) -> pd.DataFrame:
         """The significant results farthest from the level."""
-        return coverage.farthest(self.intervals, self.level, count)
+        fits = self.intervals
+        distance = (fits["coverage"] - self.level).abs()[fits["p_value"] < SIGNIFICANCE]
+        columns = [*TASK_COLUMNS, "model", "n_test", "coverage", "p_value", "causes"]
+        return fits.loc[distance.nlargest(count).index, columns].reset_index(drop=True)
 
     def near_certain(self) -> pd.DataFrame:
-        """The targets of models that almost never miss (over 99% at a level of 95%)."""
-        return coverage.near_certain(self.intervals, self.level)
+        """The targets of models that almost never miss (over 99% at 95%), and their error over its spread."""
+        fits = self.intervals
+        chosen = fits["coverage"] > coverage.near_certain_above(self.level)
+        error = (fits["rmse"] / fits["target_std"]).where(chosen)
+        tally = (
+            pd.DataFrame({"chosen": chosen, "error": error})
+            .groupby([fits["table"], fits["target"]])
+            .agg(models=("chosen", "sum"), of=("chosen", "size"), relative_error=("error", "median"))
+        )
+        return _commonest_first(tally[tally["models"] > 0].reset_index())
 
     def causes(self) -> pd.DataFrame:
-        """The tally of causes."""
-        return coverage.causes(self.intervals, self.level)
+        """How many models show each cause, in all and by the binomial test's class. One may show several."""
+        classes = classify(self.intervals["coverage"], self.intervals["p_value"], self.level)
+        tally: dict[str, Counter[str]] = {}
+        for (listed, kind), count in self.intervals.groupby(["causes", classes]).size().items():
+            for cause in json.loads(listed) or ["none found"]:
+                tally.setdefault(cause, Counter())[kind] += int(count)
+        rows = [(cause, own.total(), *(own[kind] for kind in CLASSES)) for cause, own in tally.items()]
+        return _commonest_first(pd.DataFrame(rows, columns=["cause", "models", *CLASSES]))
 
     def failures(self) -> pd.DataFrame:
         """Each reason for failure, the commonest first, with the first task that it struck."""
         by_reason = self.finished.dropna(subset="error").groupby(["error", "model"])
-        tally = by_reason[TASK_COLUMNS].first().assign(models=by_reason.size()).reset_index()
-        return tally.sort_values("models", ascending=False, kind="stable", ignore_index=True)
+        return _commonest_first(by_reason[TASK_COLUMNS].first().assign(models=by_reason.size()).reset_index())
 
     def to_frame(self, seconds: bool = False) -> pd.DataFrame:
         """A row for each finished task. Timings come on request, since they alone differ between runs."""
@@ -198,34 +240,28 @@ class StudyResult(Reportable):
         check_outputs([path], [self.path, *self.input_files])
         return super().to_html(path)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The headline figures and every analysis, as JSON data."""
-        return plain(
-            {
-                **self.raw,
-                "planned": self.planned,
-                "failed": self.failed,
-                "pending": self.pending,
-                "model": self.settings["model"],
-                "level": self.level,
-                "seed": self.settings["seed"],
-                "repaired": self.repaired,
-                "ranking": self.ranking(),
-                "ranking_by_table": self.ranking(by_table=True),
-                "probabilities": self.probabilities(),
-                **{
-                    f"by_{column}": self.by(column)
-                    for column in ("model", "table", "input_set", "train_size")
-                },
-                "ranges": self.ranges(),
-                "significance": self.significance(),
-                "chance": self.chance(),
-                "farthest": _with_lists(self.farthest()),
-                "near_certain": self.near_certain(),
-                "causes": self.causes(),
-                "failures": _with_lists(self.failures().head(100)),
-            }
-        )
+        figures = {
+            **self.raw,
+            **plain_fields(self, "planned", "failed", "pending"),
+            "model": self.settings["model"],
+            "level": self.level,
+            "seed": self.settings["seed"],
+            "repaired": self.repaired,
+            "ranking": self.ranking(),
+            "ranking_by_table": self.ranking(by_table=True),
+            "probabilities": self.probabilities(),
+            **{f"by_{column}": self.by(column) for column in ("model", "table", "input_set", "train_size")},
+            "ranges": self.ranges(),
+            "significance": self.significance(),
+            "chance": self.chance(),
+            "farthest": _with_lists(self.farthest()),
+            "near_certain": self.near_certain(),
+            "causes": self.causes(),
+            "failures": _with_lists(self.failures().head(_MOST_FAILURES)),
+        }
+        return plain(figures)
 
     def _verdicts(self, column: str) -> dict[str, int]:
         counts = self.intervals[column].value_counts()
@@ -253,6 +289,10 @@ def read_study(folder: PathLike) -> StudyResult:
         return StudyResult(
             store.path, planned, store.settings() or {}, store.results(), store.models(), store.input_files()
         )
+
+
+def _commonest_first(tally: pd.DataFrame) -> pd.DataFrame:
+    return tally.sort_values("models", ascending=False, kind="stable", ignore_index=True)
 
 
 def _with_lists(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any
 
 import joblib
 
@@ -23,7 +22,7 @@ from calibrant.study.store import VERSION
 _LATER_PARAMETERS = {"limits": None, "independent": False, "side": None}
 
 
-def settings_of(spec: Spec, experiment: Experiment) -> dict[str, Any]:
+def settings_of(spec: Spec, experiment: Experiment) -> dict[str, object]:
     """Everything that a study's results depend on, as JSON data under names that a user knows."""
     methods = experiment.methods
     estimators = [method.model for method in methods.values() if not isinstance(method.model, str)]
@@ -53,7 +52,7 @@ def settings_of(spec: Spec, experiment: Experiment) -> dict[str, Any]:
     return json.loads(json.dumps(settings))
 
 
-def check_unchanged(stored: Mapping[str, Any], current: Mapping[str, Any], folder: Path) -> None:
+def check_unchanged(stored: Mapping[str, object], current: Mapping[str, object], folder: Path) -> None:
     """Refuse to resume a study with anything changed, and say what."""
     changes = []
     for name in [name for name in {**stored, **current} if name != VERSION]:
@@ -68,7 +67,7 @@ def check_unchanged(stored: Mapping[str, Any], current: Mapping[str, Any], folde
         )
 
 
-def _recipe(value: Any, depth: int = 0) -> str:
+def _recipe(value: object, depth: int = 0) -> str:
     """A model's class and parameters as text that is the same in every process, which a pickle is not."""
     inner = partial(_recipe, depth=depth + 1)
     if depth > 20:  # objects may refer to each other

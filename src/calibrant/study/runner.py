@@ -7,7 +7,6 @@ from itertools import islice
 from numbers import Integral
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol
 
 import pandas as pd
 from joblib import effective_n_jobs
@@ -16,36 +15,20 @@ from calibrant.core.errors import CalibrantWarning, InputError, import_extra
 from calibrant.core.files import PathLike
 from calibrant.core.results import Progress, silent
 from calibrant.study.experiment import Experiment
-from calibrant.study.local_workers import InProcess, Processes
+from calibrant.study.local_workers import Pending, Processes, Workers
 from calibrant.study.methods import choose_methods, labelled_models, takes
 from calibrant.study.plan import cost_model, expand
 from calibrant.study.progress import Clock
 from calibrant.study.result import StudyResult, read_study
 from calibrant.study.resuming import check_unchanged, settings_of
 from calibrant.study.sources import MOST_CLASSES, load_sources
-from calibrant.study.spec import Models, Spec, read_spec
+from calibrant.study.spec import Models, Spec, SpecLike, read_spec
 from calibrant.study.store import Store, writing
-from calibrant.study.tasks import Job, Outcome, Task, seed_of
-
-
-class Workers(Protocol):
-    """Somewhere to run jobs."""
-
-    def capacity(self) -> int:
-        """The most jobs to have in flight."""
-
-    def submit(self, job: Job) -> Any:
-        """Start a job; gives a future with `add_done_callback`."""
-
-    def collect(self, job: Job, future: Any) -> list[Outcome]:
-        """The outcomes of a future that is done."""
-
-    def close(self) -> None:
-        """Stop at once, dropping what is in flight."""
+from calibrant.study.tasks import Job, Task, seed_of
 
 
 def run_study(
-    spec: PathLike | Mapping[str, Any],
+    spec: SpecLike,
     out: PathLike,
     *,
     model: Models = None,
@@ -129,19 +112,13 @@ def run_study(
     return read_study(folder)
 
 
-def plan_study(
-    spec: PathLike | Mapping[str, Any], *, model: Models = None, data: PathLike | None = None
-) -> pd.DataFrame:
+def plan_study(spec: SpecLike, *, model: Models = None, data: PathLike | None = None) -> pd.DataFrame:
     """Check a spec against its tables and list its tasks, a row each, without fitting anything.
 
     Parameters
     ----------
-    spec
-        A TOML file, or a dictionary with the same keys.
-    model
-        Models that replace those of the spec.
-    data
-        The folder that holds the tables.
+    spec, model, data
+        As in `run_study`.
 
     Examples
     --------
@@ -155,7 +132,7 @@ def plan_study(
 
 
 def prepare(
-    spec: PathLike | Mapping[str, Any], model: Models, data: PathLike | None, time_limit: float | None = None
+    spec: SpecLike, model: Models, data: PathLike | None, time_limit: float | None = None
 ) -> tuple[Spec, Experiment]:
     """Check a spec and its models, and read its tables."""
     parsed = read_spec(spec, data)
@@ -185,22 +162,23 @@ def _start_workers(
 
         return Cluster(experiment, scheduler, name)
     if n_jobs is None and experiment.time_limit is None:
-        return InProcess(experiment)
+        return Workers(experiment)
     return Processes(experiment, min(effective_n_jobs(n_jobs or 1), jobs))
 
 
 def _work_through(jobs: Iterator[Job], workers: Workers, store: Store, clock: Clock) -> None:
-    done: SimpleQueue[tuple[Job, Any]] = SimpleQueue()
-    in_flight = 0
+    done: SimpleQueue[Pending] = SimpleQueue()
+    in_flight: dict[Pending, Job] = {}
     while True:
-        for job in islice(jobs, max(workers.capacity() - in_flight, 0)):
-            workers.submit(job).add_done_callback(lambda future, job=job: done.put((job, future)))
-            in_flight += 1
+        for job in islice(jobs, max(workers.capacity() - len(in_flight), 0)):
+            future = workers.submit(job)
+            in_flight[future] = job
+            future.add_done_callback(done.put)
         if not in_flight:
             return
         with suppress(Empty):
-            job, future = done.get(timeout=0.5)
+            future = done.get(timeout=0.5)
+            job = in_flight.pop(future)
             store.add(workers.collect(job, future))
             clock.advance(len(job.targets), job.cost)
-            in_flight -= 1
         clock.report()

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.dependence import stretches_of
@@ -124,7 +125,7 @@ def load_sources(spec: Spec, most_values: int) -> tuple[Spec, dict[str, Source]]
             entries.append(replace(entry, grids=grids))
         except InputError as error:
             raise type(error)(f"Table {entry.name!r}: {error}") from error
-    return replace(spec, tables=tuple(entries)), sources
+    return structs.replace(spec, tables=tuple(entries)), sources
 
 
 def _contents(source: Source) -> tuple[str | None, ...]:

@@ -9,11 +9,15 @@ from msgspec import Meta, Struct
 
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.files import PathLike
+from calibrant.core.rows import Inputs
 from calibrant.core.specs import check_section, read_toml
 from calibrant.forecasts.adapters import Model
 
 Models: TypeAlias = str | Model | Sequence[str | Model] | Mapping[str, str | Model]
 """A name or an estimator, a list of them, or a dictionary of them by label."""
+
+SpecLike: TypeAlias = PathLike | Mapping[str, object]
+"""A TOML file, or a dictionary with the same keys."""
 
 ALL = "all"
 """Stands for every input, or every model."""
@@ -35,15 +39,18 @@ _Counts = Annotated[
 _Sections = Annotated[_Section | list[_Section] | None, Meta(description="sections of keys and values")]
 
 
-class _StudyKeys(Struct, kw_only=True):
-    tables: _Sections
+class _Settings(Struct, kw_only=True):
     seed: Annotated[int, Meta(ge=0, le=_LARGEST, description="a whole number of at least 0")] = 0
     level: float = 0.95
-    model: Any = "classic-gp"
+    model: Model = "classic-gp"
     repair: bool | str = False
     max_tasks: _Whole | None = None
     max_test_rows: _Whole = 20_000
     time_limit: Annotated[float | None, Meta(description="a number of seconds")] = None
+
+
+class _StudyKeys(_Settings):
+    tables: _Sections
 
 
 class _GridKeys(Struct, kw_only=True):
@@ -63,7 +70,7 @@ class _TableKeys(_GridKeys, kw_only=True):
     train_sizes: _Sizes = []
     parts: _Sections = None
     path: str | None = None
-    frame: Any = None
+    frame: Inputs = None
     name: str | None = None
     columns: _Names = None
     group: str | int | None = None
@@ -101,7 +108,7 @@ class TableSpec:
 
     name: str
     path: Path | None
-    frame: Any
+    frame: Inputs
     reading: Mapping[str, Any]
     columns: tuple[str, ...] | None
     grids: tuple[Grid, ...]
@@ -111,21 +118,13 @@ class TableSpec:
     classes: bool | None
 
 
-@dataclass(frozen=True)
-class Spec:
+class Spec(_Settings):
     """A whole study."""
 
-    seed: int
-    level: float
-    model: Models
-    repair: bool | str
-    max_tasks: int | None
-    max_test_rows: int
-    time_limit: float | None
     tables: tuple[TableSpec, ...]
 
 
-def read_spec(spec: PathLike | Mapping[str, Any], data: PathLike | None = None) -> Spec:
+def read_spec(spec: SpecLike, data: PathLike | None = None) -> Spec:
     """Check a spec. Its relative paths start from `data`, or else from the spec file's folder."""
     values, folder = (spec, Path()) if isinstance(spec, Mapping) else (read_toml(spec), Path(spec).parent)
     study = check_section(values, _StudyKeys, "the spec")
@@ -133,16 +132,9 @@ def read_spec(spec: PathLike | Mapping[str, Any], data: PathLike | None = None) 
         _table(entry, f"[[tables]] entry {number}", folder if data is None else Path(data))
         for number, entry in enumerate(_listed(study.tables), 1)
     ]
-    return Spec(
-        seed=study.seed,
-        level=check_level(study.level),
-        model=study.model,
-        repair=study.repair,
-        max_tasks=study.max_tasks,
-        max_test_rows=study.max_test_rows,
-        time_limit=study.time_limit,
-        tables=tuple(tables),
-    )
+    check_level(study.level)
+    settings = {key: getattr(study, key) for key in _Settings.__struct_fields__}
+    return Spec(tuple(tables), **settings)
 
 
 def _table(values: _Section, place: str, folder: Path) -> TableSpec:

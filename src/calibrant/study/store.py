@@ -71,7 +71,7 @@ class Store:
                 names.add(os.path.relpath(path, self.path.parent.resolve()))
         self._set(_INPUT_FILES, sorted(names))
 
-    def create(self, settings: Mapping[str, Any], tasks: Iterable[tuple[Task, float]]) -> None:
+    def create(self, settings: Mapping[str, object], tasks: Iterable[tuple[Task, float]]) -> None:
         """Record the settings and each task with its cost: all of it or, if interrupted, nothing."""
         with self._transaction():
             for statement in schema.CREATE:
@@ -142,7 +142,7 @@ class Store:
     def _set(self, name: str, value: object) -> None:
         self._db.execute("REPLACE INTO settings VALUES (?, ?)", [name, json.dumps(value)])
 
-    def _value(self, query: str) -> Any:
+    def _value(self, query: str) -> int:
         return self._db.execute(query).fetchone()[0]
 
     @contextmanager

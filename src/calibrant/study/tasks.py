@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 N_RANGES = 10
 TASK_COLUMNS = ["table", "target", "inputs", "input_set", "train_size", "repeat"]
 """What the tasks of all models on one split have in common."""
 
-Outcome = dict[str, Any]
+Outcome = dict[str, float | str]
 """What one task measured, by the store's column names; or its `error`."""
 
 
@@ -40,6 +40,6 @@ class Job(NamedTuple):
         return [{"task": task, "error": reason} for task in self.targets]
 
 
-def seed_of(*facts: Any) -> int:
+def seed_of(*facts: object) -> int:
     """A 32-bit seed that follows from `facts` alone, in any process and on any machine."""
     return int.from_bytes(hashlib.sha256(json.dumps(facts).encode()).digest()[:4])

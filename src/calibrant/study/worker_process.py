@@ -25,7 +25,7 @@ def serve() -> None:
     requests: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=[pipe, requests], daemon=True).start()
 
-    def reply(answer: Any) -> None:
+    def reply(answer: object) -> None:
         try:
             pickle.dump(answer, replies)
             replies.flush()

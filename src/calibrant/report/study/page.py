@@ -12,7 +12,7 @@ from calibrant.report.study import figures, summary
 from calibrant.report.study.primer import primer
 from calibrant.report.study.summary import cause_name
 from calibrant.study import StudyResult, coverage
-from calibrant.study.significance import CLASSES, SIGNIFICANCE
+from calibrant.study.coverage import CLASSES, SIGNIFICANCE
 from calibrant.study.spec import ALL
 
 _MOST_PANELS = 9

@@ -10,8 +10,7 @@ from calibrant.models.registry import DEFAULT, MODELS
 from calibrant.report.page import Bullets, Fact, Page, Section, Table, Tone
 from calibrant.report.study import ranking as ranked
 from calibrant.study import StudyResult
-from calibrant.study.coverage import well_below
-from calibrant.study.significance import SIGNIFICANCE
+from calibrant.study.coverage import SIGNIFICANCE, well_below
 from calibrant.study.spec import ALL
 
 _HEADINGS = {"model": "Method", "table": "Table", "input_set": "Inputs", "train_size": "Training rows"}
