@@ -111,10 +111,7 @@ def choose_model(
 ) -> Choice:
     """Pick among candidates, given from the simplest on, and their values.
 
-    `cv` is a number of folds, a splitter, or a share such as 0.25 for one development set.
-    `rule` is "best", or "simplest" for the first setting within one standard error of the best.
-    `correction` is "nested", which repeats the search without each fold, or "bootstrap", which needs
-    no further fits and removes most of the optimism. The winner is refitted on all but the test rows.
+    The winner is refitted on all but the test rows.
 
     Parameters
     ----------
@@ -125,7 +122,7 @@ def choose_model(
     y
         The outcome of each row.
     cv
-        How rows are held out.
+        A number of folds, a splitter, or a share such as 0.25 for one development set.
     test_share
         The share of rows to set aside first, and test the winner on.
     loss
@@ -133,9 +130,10 @@ def choose_model(
     costs
         A `CostMatrix`: what each decision costs for each true class.
     rule
-        How the winner is picked.
+        "best", or "simplest" for the first setting within one standard error of the best.
     correction
-        How the winner's loss allows for its having been picked.
+        How the winner's loss allows for its having been picked: "nested" repeats the search without each
+        fold, and "bootstrap" needs no further fits and removes most of the optimism.
     level
         The confidence of the limits that are reported.
     groups
@@ -214,14 +212,10 @@ def tune_model(
     ----------
     estimator
         An unfitted scikit-learn model.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     param_grid
         The values to try for each parameter.
-    options
-        Those of `choose_model`.
+    X, y, **options
+        As in `choose_model`.
 
     Examples
     --------

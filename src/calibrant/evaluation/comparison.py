@@ -96,26 +96,14 @@ def compare_models(
     ----------
     models
         A dictionary of unfitted models, by name.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     cv
         A number of folds, or a scikit-learn splitter.
     repeats
         How many times the folds are drawn.
     scoring
         A scikit-learn scorer, or its name.
-    level
-        The confidence of the limits that are reported.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
-    random_state
-        The seed.
-    n_jobs
-        The number of threads; -1 uses every core.
+    X, y, level, groups, time, random_state, n_jobs
+        As in `choose_model`.
 
     Examples
     --------

@@ -91,18 +91,12 @@ def bias_variance(
     ----------
     estimator
         An unfitted scikit-learn model.
-    X_train
-        The inputs to train on.
-    y_train
-        The outcomes of the training rows.
-    X_test
-        The inputs of other rows, to test on.
-    y_test
-        Their outcomes.
-    param_name
-        The parameter to vary.
-    param_range
-        Its values.
+    X_train, y_train
+        The inputs and outcomes to train on.
+    X_test, y_test
+        Those of other rows, to test on.
+    param_name, param_range
+        The parameter to vary, and its values.
     n_rounds
         How many times to fit again.
     truth
@@ -111,14 +105,8 @@ def bias_variance(
         The variance of the noise.
     draw
         A function that makes a fresh training set from a random generator.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
-    random_state
-        The seed.
-    n_jobs
-        The number of threads; -1 uses every core.
+    groups, time, random_state, n_jobs
+        As in `choose_model`.
 
     Examples
     --------

@@ -53,20 +53,12 @@ def reduction_curve(
     ----------
     estimator
         An unfitted scikit-learn model.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     dimensions
         The numbers of columns to reduce to.
     cv
         A number of folds, or a scikit-learn splitter.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
-    random_state
-        The seed.
+    X, y, groups, time, random_state
+        As in `choose_model`.
 
     Examples
     --------
@@ -110,20 +102,12 @@ def noise_curve(
     ----------
     models
         A dictionary of unfitted models, by name.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     added
         The numbers of noise columns to try.
     cv
         A number of folds, or a scikit-learn splitter.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
-    random_state
-        The seed.
+    X, y, groups, time, random_state
+        As in `choose_model`.
 
     Examples
     --------
@@ -198,22 +182,14 @@ def cube_curve(
 
     Parameters
     ----------
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     n_bins
         The number of equal parts that each input is cut into.
     max_dimensions
         The most columns to use.
     cv
         A number of folds, or a scikit-learn splitter.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
-    random_state
-        The seed.
+    X, y, groups, time, random_state
+        As in `choose_model`.
 
     Examples
     --------

@@ -50,18 +50,12 @@ def find_leaks(
 
     Parameters
     ----------
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     task
         "regression" or "classification"; "auto" decides from `y`.
     threshold
         The share of the target that a column must explain.
-    groups
-        A label for each row. Rows with the same label belong together.
-    random_state
-        The seed.
+    X, y, groups, random_state
+        As in `choose_model`.
 
     Examples
     --------

@@ -95,18 +95,12 @@ def regression_errors(
 
     Parameters
     ----------
-    y
-        The outcome of each row.
     predicted
         The prediction for each row.
     y_train
         The training outcomes, from which the trivial guess is made.
-    level
-        The confidence of the limits that are reported.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
+    y, level, groups, time
+        As in `choose_model`.
 
     Examples
     --------
@@ -144,20 +138,10 @@ def classification_errors(
 
     Parameters
     ----------
-    y
-        The outcome of each row.
-    predicted
-        The prediction for each row.
-    y_train
-        The training outcomes, from which the trivial guess is made.
-    costs
-        A `CostMatrix`: what each decision costs for each true class.
-    level
-        The confidence of the limits that are reported.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
+    predicted, y_train
+        As in `regression_errors`.
+    y, costs, level, groups, time
+        As in `choose_model`.
 
     Examples
     --------

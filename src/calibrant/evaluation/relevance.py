@@ -44,22 +44,12 @@ def find_irrelevant(
 
     Parameters
     ----------
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
     task
         "regression" or "classification"; "auto" decides from `y`.
     n_rounds
         How many times the trees are grown.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
-    random_state
-        The seed.
-    n_jobs
-        The number of threads; -1 uses every core.
+    X, y, groups, time, random_state, n_jobs
+        As in `choose_model`.
 
     Examples
     --------
