@@ -39,18 +39,17 @@ class Layout:
         self.states = tuple(states)
         self.index = {name: node for node, name in enumerate(names)}
         self.state_index = [{state: k for k, state in enumerate(own)} for own in states]
-        self.parents: list[tuple[int, ...]] = []
-        self.shapes: list[tuple[int, ...]] = []
-        offsets = [0]
-        for node, name in enumerate(names):
-            self._check_node(node, parents[node])
-            self.parents.append(tuple(self.index[parent] for parent in parents[node]))
-            self.shapes.append(tuple(len(states[member]) for member in (*self.parents[node], node)))
-            offsets.append(offsets[-1] + math.prod(self.shapes[node]))
-            limits.check_table(name, len(parents[node]), offsets[-1])
+        for node, own in enumerate(parents):
+            self._check_node(node, own)
+        self.parents = [tuple([self.index[parent] for parent in own]) for own in parents]
+        cards = [len(own) for own in states]
+        self.shapes = [tuple([cards[member] for member in (*own, k)]) for k, own in enumerate(self.parents)]
+        offsets = [0, *itertools.accumulate(map(math.prod, self.shapes))]
+        for name, own, end in zip(names, parents, offsets[1:], strict=True):
+            limits.check_table(name, len(own), end)
         self.offsets = np.array(offsets)
         self.size = offsets[-1]
-        self.cards = np.array([len(own) for own in states])
+        self.cards = np.array(cards)
         self.order = self._parents_first()
         self.cache: dict[Any, Any] = {}
 
@@ -68,7 +67,7 @@ class Layout:
                 raise NodeError(f"Node {name!r} has the unknown parent {parent!r}. {hint}", name)
 
     def _parents_first(self) -> list[int]:
-        if all(parent < node for node, own in enumerate(self.parents) for parent in own):
+        if all(max(own) < node for node, own in enumerate(self.parents) if own):
             return list(range(len(self.names)))
         try:
             return list(TopologicalSorter(dict(enumerate(self.parents))).static_order())

@@ -21,6 +21,9 @@ from calibrant.core.errors import CalibrantWarning, InputError
 _EXACT = 1e-14
 # Programs that work in single precision leave entries this far below zero.
 NEGLIGIBLE = 1e-6
+# Rounding to two decimals moves each entry by up to 0.005, and a row's sum seldom by more than 0.01.
+ROUNDING, USUAL_ROUNDING, _MOST_ROUNDING = 0.005, 0.0101, 0.03
+_DETAILS = ("label", "comment", "position", "levels", "aliases")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,28 +78,19 @@ class Model:
             [tuple(map(str, node.states)) for node in given],
             [tuple(map(str, as_names(n.parents))) for n in given],
         )
-        self._looks: list[dict[str, Any]] = [
-            {"label": n.label, "comment": n.comment, "position": n.position}
-            | {"levels": _checked_levels(n), "aliases": dict(n.aliases)}
-            for n in given
-        ]
+        self._details = [(n.label, n.comment, n.position, _checked_levels(n), dict(n.aliases)) for n in given]
         tables = [self._flat(k, node.table) for k, node in enumerate(given)]
         self.values = _checked(self.layout, np.concatenate(tables))
 
     @cached_property
     def nodes(self) -> Mapping[str, Node]:
         """The nodes by name, with read-only tables."""
-        layout = self.layout
-        nodes = {
-            name: Node(
-                name=name,
-                states=layout.states[k],
-                parents=tuple(layout.names[parent] for parent in layout.parents[k]),
-                table=self.values[layout.span(k)].reshape(layout.shapes[k]),
-                **self._looks[k],
-            )
-            for k, name in enumerate(layout.names)
-        }
+        layout, nodes = self.layout, {}
+        for k, name in enumerate(layout.names):
+            table = self.values[layout.span(k)].reshape(layout.shapes[k])
+            parents = tuple(layout.names[parent] for parent in layout.parents[k])
+            details: dict[str, Any] = dict(zip(_DETAILS, self._details[k], strict=True))
+            nodes[name] = Node(name, layout.states[k], table, parents, **details)
         return MappingProxyType(nodes)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -138,16 +132,15 @@ class Model:
 
     def _flat(self, node: int, table: ArrayLike) -> np.ndarray:
         name, shape = self.layout.names[node], self.layout.shapes[node]
-        size = math.prod(shape)
+        n_rows, length = math.prod(shape[:-1]), shape[-1]
         try:
             numbers = np.asarray(table, dtype=float)
         except (TypeError, ValueError):
+            message = f"The table of node {name!r} must hold numbers, in rows of one length."
+            raise NodeError(message, name) from None
+        if numbers.shape not in ((n_rows * length,), shape, (n_rows, length)):
             raise NodeError(
-                f"The table of node {name!r} must hold numbers, in rows of one length.", name
-            ) from None
-        if numbers.shape not in ((size,), shape, (size // shape[-1], shape[-1])):
-            raise NodeError(
-                f"The table of node {name!r} needs {size // shape[-1]:,} rows of {shape[-1]} numbers, "
+                f"The table of node {name!r} needs {n_rows:,} rows of {length} numbers, "
                 f"a row for each combination of its parents' states; got the shape {numbers.shape}.",
                 name,
             )
@@ -156,9 +149,9 @@ class Model:
 
 def _checked_levels(node: Node) -> tuple[float, ...]:
     levels = tuple(map(float, node.levels))
-    if levels and (
-        len(levels) != len(node.states) + 1 or list(levels) not in (sorted(levels), sorted(levels)[::-1])
-    ):
+    if not levels:
+        return ()
+    if len(levels) != len(node.states) + 1 or list(levels) not in (sorted(levels), sorted(levels)[::-1]):
         raise NodeError(
             f"Node {node.name!r} needs {len(node.states) + 1} levels in order, the ends of its states' "
             f"intervals; got {levels[:20]}.",
@@ -171,28 +164,26 @@ def _checked(layout: Layout, values: np.ndarray) -> np.ndarray:
     """Refuse rows that are not distributions, and normalise those that were rounded."""
     starts, lengths = layout.row_starts[:-1], np.diff(layout.row_starts)
 
-    def name_row(row: int) -> tuple[str, str, int]:
+    def fault(row: int, problem: str) -> NodeError:
         node = int(layout.node_of_entry[starts[row]])
         within = int(starts[row] - layout.offsets[node]) // len(layout.states[node])
         name, given = layout.names[node], layout.row_label(node, within)
-        return f"node {name!r}" + (f" given {given}" if given else ""), name, within
+        place = f"node {name!r} given {given}" if given else f"node {name!r}"
+        return NodeError(f"The row of {place} {problem}", name, within)
 
     values[(values < 0) & (values > -NEGLIGIBLE)] = 0
     wrong = np.flatnonzero(~((values >= 0) & (values < 1e100)))
     if len(wrong):
-        place, name, row = name_row(layout.row_of_entry[wrong[0]])
-        raise NodeError(f"The row of {place} holds {values[wrong[0]]:g}. Use numbers from 0 to 1.", name, row)
+        raise fault(layout.row_of_entry[wrong[0]], f"holds {values[wrong[0]]:g}. Use numbers from 0 to 1.")
     sums = np.add.reduceat(values, starts)
     miss = np.abs(sums - 1)
-    # Rounding to two decimals moves each entry by up to 0.005.
-    wrong = np.flatnonzero(miss > np.minimum(0.005 * lengths, 0.03) + 1e-9)
+    wrong = np.flatnonzero(miss > np.minimum(ROUNDING * lengths, _MOST_ROUNDING) + 1e-9)
     if len(wrong):
-        place, name, row = name_row(wrong[0])
-        raise NodeError(f"The row of {place} sums to {sums[wrong[0]]:g}. Make it sum to 1.", name, row)
-    if miss.max() > 0.0101:
+        raise fault(wrong[0], f"sums to {sums[wrong[0]]:g}. Make it sum to 1.")
+    if miss.max() > USUAL_ROUNDING:
         worst = int(miss.argmax())
-        message = f"The row of {name_row(worst)[0]} summed to {sums[worst]:g} and was scaled to sum to 1."
-        warnings.warn(message, CalibrantWarning, stacklevel=3)
+        scaled = fault(worst, f"summed to {sums[worst]:g} and was scaled to sum to 1.")
+        warnings.warn(str(scaled), CalibrantWarning, stacklevel=3)
     values /= np.repeat(np.where(miss > _EXACT, sums, 1.0), lengths)
     values.flags.writeable = False
     return values

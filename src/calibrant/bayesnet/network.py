@@ -12,8 +12,7 @@ import numpy as np
 
 from calibrant.bayesnet.evidence import EvidenceLike, read_evidence
 from calibrant.bayesnet.explicit import explicit_nodes
-from calibrant.bayesnet.formats.files import parse_file, write_network
-from calibrant.bayesnet.formats.source import Source
+from calibrant.bayesnet.formats.files import Source, parse_file, write_network
 from calibrant.bayesnet.limits import MEMORY_LIMIT_GB
 from calibrant.bayesnet.model import Model, Node
 from calibrant.core.files import PathLike

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from calibrant.bayesnet.formats.source import FormatError
+from calibrant.bayesnet.formats.outline import FormatError
 from calibrant.bayesnet.limits import MAX_ENTRIES, MAX_NODES, check_marks
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -36,6 +36,10 @@ class Block:
                 value = value.lstrip()
                 found[name.strip()] = value.rstrip(), position + len(statement) - len(value)
         return found
+
+    def texts(self) -> dict[str, str]:
+        """The values of the `attributes`, without their quotes."""
+        return {name: unquote(value) for name, (value, _) in self.attributes().items()}
 
 
 def blank_comments(text: str, comment: str) -> str:

@@ -2,10 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 from xml.parsers import expat
 
-from calibrant.bayesnet.formats.source import FormatError
+from calibrant.bayesnet.formats.outline import FormatError
 from calibrant.bayesnet.limits import MAX_NODES, check_marks
 from calibrant.core.errors import InputError
 
@@ -30,16 +29,20 @@ class Element:
     children: list["Element"] = field(default_factory=list)
 
     @property
+    def id(self) -> str:
+        return self.attributes.get("id", "")
+
+    @property
     def text(self) -> str:
         return "".join(self.pieces).strip()
 
-    def all(self, *tags: str) -> list["Element"]:
-        """The children with one of these tags."""
-        return [child for child in self.children if child.tag in tags]
+    def all(self, tag: str) -> list["Element"]:
+        """The children with this tag."""
+        return [child for child in self.children if child.tag == tag]
 
-    def text_of(self, *tags: str) -> str:
+    def text_of(self, tag: str) -> str:
         """The text of the first such child, or nothing."""
-        return next((child.text for child in self.all(*tags)), "")
+        return next((child.text for child in self.all(tag)), "")
 
     def descendants(self, tag: str) -> list["Element"]:
         """The elements with this tag at any depth."""
@@ -74,10 +77,9 @@ def read_elements(text: str) -> Element:
         last_tag = opening if opening and opening[0].endswith("/>") else _TAG.match(text, position())
         element.closing, element.end = last_tag.span() if last_tag else (len(text), len(text))
 
-    def refuse_entity(name: str, *_: Any) -> None:
-        raise FormatError(
-            f"The XML entity {name!r} is not expanded, for safety. Write its text out.", position()
-        )
+    def refuse_entity(name: str, *_: object) -> None:
+        message = f"The XML entity {name!r} is not expanded, for safety. Write its text out."
+        raise FormatError(message, position())
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler = lambda piece: open_elements[-1].pieces.append(piece)
@@ -87,10 +89,8 @@ def read_elements(text: str) -> Element:
     try:
         parser.Parse(data, True)
     except expat.ExpatError as error:
-        message = (
-            f"This is not well-formed XML: {expat.ErrorString(error.code)}. Check that the file is complete."
-        )
-        raise FormatError(message, position()) from None
+        message = f"This is not well-formed XML: {expat.ErrorString(error.code)}."
+        raise FormatError(f"{message} Check that the file is complete.", position()) from None
     return open_elements[0].children[0]
 
 

@@ -3,6 +3,7 @@
 import gzip
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -10,26 +11,23 @@ from typing import TypeVar
 import numpy as np
 
 from calibrant.bayesnet.formats import bif, hugin, netica, xdsl, xmlbif
-from calibrant.bayesnet.formats.source import FormatError, Places, Source
+from calibrant.bayesnet.formats.outline import Edit, FormatError, Outline
 from calibrant.bayesnet.layout import NodeError
 from calibrant.bayesnet.limits import MAX_FILE_BYTES
 from calibrant.bayesnet.model import Model, Node
+from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError, LimitError, OutputError
 from calibrant.core.files import PathLike, atomic_path
 from calibrant.core.textfiles import read_text_and_encoding
 
 Built = TypeVar("Built", bound=Model)
 
-_READERS = {
-    ".bif": bif,
-    ".net": hugin,
-    ".hugin": hugin,
-    ".xdsl": xdsl,
-    ".xmlbif": xmlbif,
-    ".bifxml": xmlbif,
-    ".xml": xmlbif,
-    ".dne": netica,
-    ".dnet": netica,
+_ENDINGS = {
+    bif: (".bif",),
+    hugin: (".net", ".hugin"),
+    xdsl: (".xdsl",),
+    xmlbif: (".xmlbif", ".bifxml", ".xml"),
+    netica: (".dne", ".dnet"),
 }
 _LINE_END = re.compile(r"\r\n?|\n")
 # An XML file's own word on its encoding, where that is not one of those that are recognised anyway.
@@ -38,11 +36,24 @@ _XML_ENCODING = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Source:
+    """A file as it was read. Saving in the same format makes the `edits` of each node that changed."""
+
+    path: str
+    resolved: Path
+    format: str
+    text: str
+    encoding: str
+    edits: list[list[Edit]]
+    values: Floats
+
+
 def parse_file(
     path: PathLike, encoding: str | None, build: Callable[[list[Node], str], Built]
 ) -> tuple[Built, Source]:
     """What `build` makes of a file's nodes and name. Faults in either step are given their line."""
-    module = _READERS.get(_ending(path))
+    module = _format_of(path)
     if module is None:
         raise InputError(f"Cannot tell the format of {path}. Name a .bif, .net, .xdsl, .xmlbif or .dne file.")
     text, found = read_text_and_encoding(path, limit_bytes=MAX_FILE_BYTES, encoding=encoding)
@@ -52,20 +63,18 @@ def parse_file(
     if module is bif and text.lstrip().startswith("<"):  # Weka gives XMLBIF this ending
         module = xmlbif
 
-    places: dict[str, Places] = {}
     try:
-        name, nodes, places = module.read(text)
-        network = build(nodes, name)
+        outline: Outline = module.read(text)
+        network = build(outline.nodes(), outline.title)
     except FormatError as error:
         raise InputError(f"{_line(path, text, error.position)}: {error}") from None
     except NodeError as error:
-        where = _line(path, text, places[error.node].of_row(error.row)) if error.node in places else path
-        raise InputError(f"{where}: {error}") from None
+        node = {own.details["name"]: own for own in outline.values()}[error.node]
+        raise InputError(f"{_line(path, text, node.position_of(error.row))}: {error}") from None
     except InputError as error:
         raise (LimitError if isinstance(error, LimitError) else InputError)(f"{path}: {error}") from None
-    return network, Source(
-        str(path), Path(path).resolve(), module.__name__, text, found, places, network.values
-    )
+    edits, resolved = [node.edits for node in outline.values()], Path(path).resolve()
+    return network, Source(str(path), resolved, module.__name__, text, found, edits, network.values)
 
 
 def write_network(network: Model, source: Source | None, path: PathLike) -> None:
@@ -84,12 +93,12 @@ def write_network(network: Model, source: Source | None, path: PathLike) -> None
 
 def is_network_file(path: PathLike) -> bool:
     """Whether a path has the ending of a network."""
-    return _ending(path) in _READERS
+    return _format_of(path) is not None
 
 
 def writer_for(path: PathLike) -> ModuleType:
     """The format that a path's ending names, if it is one that can be written."""
-    module = _READERS.get(_ending(path))
+    module = _format_of(path)
     if module is None or module is netica:
         raise InputError(f"Cannot save a network as {path}. End the name in .bif, .net, .xdsl or .xmlbif.")
     return module
@@ -100,11 +109,8 @@ def _edited(network: Model, source: Source, module: ModuleType) -> str:
     layout, edits = network.layout, []
     line_end = first[0] if (first := _LINE_END.search(source.text)) else "\n"
     for node in np.unique(layout.node_of_entry[network.values != source.values]):
-        name = layout.names[node]
-        table = module.table_text(network, network.nodes[name]).replace("\n", line_end)
-        edits += [
-            (start, end, table if new is None else new) for start, end, new in source.places[name].edits
-        ]
+        table = module.table_text(network, network.nodes[layout.names[node]]).replace("\n", line_end)
+        edits += [(start, end, table if new is None else new) for start, end, new in source.edits[node]]
     pieces, done = [], 0
     for start, end, new in sorted(edits):
         pieces += [source.text[done:start], new]
@@ -112,8 +118,9 @@ def _edited(network: Model, source: Source, module: ModuleType) -> str:
     return "".join([*pieces, source.text[done:]])
 
 
-def _ending(path: PathLike) -> str:
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+def _format_of(path: PathLike) -> ModuleType | None:
+    ending = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return next((module for module, endings in _ENDINGS.items() if ending in endings), None)
 
 
 def _line(path: PathLike, text: str, position: int) -> str:

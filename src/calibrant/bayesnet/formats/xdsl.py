@@ -1,24 +1,31 @@
 """GeNIe's .xdsl. In a table the node's state varies fastest, then the last parent."""
 
-import math
 import re
 import warnings
 
 import numpy as np
 
-from calibrant.bayesnet.formats import source
 from calibrant.bayesnet.formats.blocks import number_words
 from calibrant.bayesnet.formats.elements import Element, escape, read_elements
-from calibrant.bayesnet.formats.source import LEVELS, TRUE_NAME, FormatError, Places, TableSizes
+from calibrant.bayesnet.formats.outline import (
+    LEVELS,
+    TRUE_NAME,
+    Declaration,
+    Details,
+    FormatError,
+    Outline,
+    identifiers,
+    number_text,
+    read_levels,
+    read_position,
+    unsupported,
+)
 from calibrant.bayesnet.model import Model, Node
+from calibrant.core.arrays import Floats
 from calibrant.core.errors import CalibrantWarning
 
-# The elements that hold each kind of node's numbers.
-_DEFINITIONS = {
-    "cpt": ["probabilities"],
-    "deterministic": ["resultingstates"],
-    "noisymax": ["parameters", "strengths"],
-}
+# The element that holds each kind of node's numbers.
+_DEFINITIONS = {"cpt": "probabilities", "deterministic": "resultingstates", "noisymax": "parameters"}
 _AGRUM = re.compile(
     r"""(?:<!--[^<>]{0,80}created by (?:py)?|<genie[^<>]{0,200}app=["'])agrum ([\w.]+)""", re.I
 )
@@ -26,53 +33,37 @@ _REVERSING_VERSIONS = ("3.3.1",)
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")
 
 
-def read(text: str) -> tuple[str, list[Node], dict[str, Places]]:
-    """The network's name, its nodes and their places in the text."""
+def read(text: str) -> Outline:
+    """The nodes and tables in the text."""
     root = read_elements(text)
     if root.tag != "smile" or not root.all("nodes"):
         raise FormatError("A GeNIe file must hold `nodes` inside `smile`. Check its format.", root.start)
-    elements: dict[str, Element] = {}
-    for element in root.all("nodes")[0].children:
-        name = element.attributes.get("id", "")
+    outline, elements = Outline(), root.all("nodes")[0].children
+    outline.title = root.attributes.get("id", outline.title)
+    drawings = {own.id: own for part in root.all("extensions") for own in part.descendants("node")}
+    for element in elements:
+        name, drawing = element.id, drawings.get(element.id, Element("", {}, 0))
         if element.tag not in _DEFINITIONS:
-            raise source.unsupported(name, element.tag, element.start)
+            raise unsupported(name, element.tag, element.start)
         if "dynamic" in element.attributes:
-            raise source.unsupported(name, "dynamic", element.start)
-        if elements.setdefault(name, element) is not element:
-            raise source.declared_twice("declaration", name, element.start)
-    states = {name: [s.attributes.get("id", "") for s in own.all("state")] for name, own in elements.items()}
-    true_name = {name: _property(own, TRUE_NAME) or name for name, own in elements.items()}
-    drawn = {
-        own.attributes.get("id"): own for part in root.all("extensions") for own in part.descendants("node")
-    }
+            raise unsupported(name, "dynamic", element.start)
+        properties = {own.id: own.text for own in element.all("property")}
+        details = Details(
+            name=properties.get(TRUE_NAME) or name,
+            label=drawing.text_of("name"),
+            comment=drawing.text_of("comment"),
+            position=read_position(drawing.text_of("position")),
+            levels=read_levels(properties.get(LEVELS, ""), name, element.start),
+        )
+        outline.declare(name, element.start, [state.id for state in element.all("state")], details)
 
     agrum = _AGRUM.search(text)
-    sizes = TableSizes(states)
-    nodes, places = [], {}
-    for name, element in elements.items():
+    for element in elements:
         parents = element.text_of("parents").split()
         if agrum and len(parents) > 1:
             parents = _as_agrum_meant(parents, agrum[1], element)
-        shape = sizes.shape(name, parents, element.start)
-        table, places[true_name[name]] = _table(name, states[name], shape, element)
-        looks = drawn.get(name, Element("", {}, 0))
-        nodes.append(
-            Node(
-                true_name[name],
-                states[name],
-                table,
-                [true_name[parent] for parent in parents],
-                label=looks.text_of("name"),
-                comment=looks.text_of("comment"),
-                position=source.read_position(looks.text_of("position")),
-                levels=source.read_levels(_property(element, LEVELS), name, element.start),
-            )
-        )
-    return root.attributes.get("id", "unnamed"), nodes, places
-
-
-def _property(element: Element, name: str) -> str:
-    return next((own.text for own in element.all("property") if own.attributes.get("id") == name), "")
+        _read_table(outline.define(element.id, parents, element.start), element)
+    return outline
 
 
 def _as_agrum_meant(parents: list[str], version: str, element: Element) -> list[str]:
@@ -86,41 +77,32 @@ def _as_agrum_meant(parents: list[str], version: str, element: Element) -> list[
     return parents[::-1]
 
 
-def _table(
-    name: str, states: list[str], shape: tuple[int, ...], element: Element
-) -> tuple[np.ndarray, Places]:
-    tags = _DEFINITIONS[element.tag]
-    if not element.all(tags[0]):
-        raise source.no_table(name, element.start)
-    main = element.all(tags[0])[0]
-    places = Places(main.start, [(main.start, main.end, None)])
+def _read_table(node: Declaration, element: Element) -> None:
+    if not (found := element.all(_DEFINITIONS[element.tag])):
+        return
+    cells = number_words(found[0].text)
+    node.position, node.edits = found[0].start, [(found[0].start, found[0].end, None)]
     if element.tag == "cpt":
-        return source.read_numbers(number_words(main.text), math.prod(shape), name, main.start), places
+        node.table = node.numbers(cells)
+        return
+    is_gate = element.tag == "noisymax"
+    node.table = _noisy_max(node, cells, element) if is_gate else node.deterministic(cells, {})
     # Once its table is changed, such a node is saved as an ordinary one.
-    places.edits += [(other.start, other.end, "") for other in element.all(*tags[1:])]
-    places.edits.append((element.start, element.start + len(element.tag) + 1, "<cpt"))
-    places.edits.append((element.closing, element.end, "</cpt>"))
-    if element.tag == "noisymax":
-        return _noisy_max(name, shape, element, main), places
-    lookup = {state: k for k, state in enumerate(states)}
-    table = source.deterministic_table(
-        number_words(main.text), lookup, len(states), math.prod(shape), name, main.start
-    )
-    return table, places
+    node.edits += [(other.start, other.end, "") for other in element.all("strengths")]
+    node.edits.append((element.start, element.start + len(element.tag) + 1, "<cpt"))
+    node.edits.append((element.closing, element.end, "</cpt>"))
 
 
-def _noisy_max(name: str, shape: tuple[int, ...], element: Element, parameters: Element) -> np.ndarray:
+def _noisy_max(node: Declaration, cells: list[str], element: Element) -> Floats:
     """Each parent, and then the leak, draws a state independently, and the earliest state wins.
 
     The parameters hold a distribution for each state of each parent, in the order of `strengths`.
     """
-    *parent_sizes, length = shape
-    count = (sum(parent_sizes) + 1) * length
-    numbers = source.read_numbers(number_words(parameters.text), count, name, parameters.start)
-    draws = numbers.reshape(-1, length)
+    name, length, parent_sizes = node.name, len(node.states), [len(own) for own in node.parent_states]
+    draws = node.numbers(cells, (sum(parent_sizes) + 1) * length).reshape(-1, length)
     if not (((draws >= 0) & (draws <= 1)).all() and np.allclose(draws.sum(axis=1), 1, atol=0.011)):
         message = f"A column of the noisy-MAX node {name!r} is not a distribution. Make each sum to 1."
-        raise FormatError(message, parameters.start)
+        raise FormatError(message, node.position)
     no_earlier = np.cumsum(draws[:, ::-1] / draws.sum(axis=1, keepdims=True), axis=1)[:, ::-1]
     strengths = element.text_of("strengths").split() or [str(k) for size in parent_sizes for k in range(size)]
     together, first = no_earlier[-1], 0
@@ -136,14 +118,14 @@ def _noisy_max(name: str, shape: tuple[int, ...], element: Element, parameters: 
 
 def table_text(network: Model, node: Node) -> str:
     """The probabilities element."""
-    return f"<probabilities>{source.number_text(node.table.flat)}</probabilities>"
+    return f"<probabilities>{number_text(node.table.flat)}</probabilities>"
 
 
 def write(network: Model) -> str:
     """A new file, with parents before their children as GeNIe requires."""
     _warn_of_state_names(network)
-    short = source.identifiers(network.nodes, _IDENTIFIER.fullmatch)
-    title = source.identifiers([network.name], _IDENTIFIER.fullmatch)[network.name]
+    short = identifiers(network.nodes, _IDENTIFIER.fullmatch)
+    title = identifiers([network.name], _IDENTIFIER.fullmatch)[network.name]
     definitions, drawings = [], []
     for place, number in enumerate(network.layout.order):
         node = network.nodes[network.layout.names[number]]
@@ -154,7 +136,7 @@ def write(network: Model) -> str:
         if short[node.name] != node.name:
             parts.append(f'<property id="{TRUE_NAME}">{escape(node.name)}</property>')
         if node.levels:
-            parts.append(f'<property id="{LEVELS}">{source.number_text(node.levels)}</property>')
+            parts.append(f'<property id="{LEVELS}">{number_text(node.levels)}</property>')
         definitions += _indented(f'<cpt id="{short[node.name]}">', parts, "</cpt>")
         drawings += _indented(f'<node id="{short[node.name]}">', _drawing(node, place), "</node>")
     genie = _indented(f'<genie version="1.0" name="{escape(network.name)}">', drawings, "</genie>")
@@ -180,14 +162,11 @@ def _indented(opening: str, lines: list[str], closing: str) -> list[str]:
 
 
 def _warn_of_state_names(network: Model) -> None:
-    for node in network.nodes.values():
-        for state in node.states:
-            if not _IDENTIFIER.fullmatch(state):
-                warnings.warn(
-                    f"State names such as {state!r} of node {node.name!r} were kept as they are. "
-                    "GeNIe itself wants a letter followed by letters, digits or underscores, "
-                    "so you may have to rename them.",
-                    CalibrantWarning,
-                    stacklevel=5,
-                )
-                return
+    states = ((name, state) for name, node in network.nodes.items() for state in node.states)
+    if odd := [(name, state) for name, state in states if not _IDENTIFIER.fullmatch(state)]:
+        name, state = odd[0]
+        message = (
+            f"State names such as {state!r} of node {name!r} were kept as they are. GeNIe itself wants a "
+            "letter followed by letters, digits or underscores, so you may have to rename them."
+        )
+        warnings.warn(message, CalibrantWarning, stacklevel=5)

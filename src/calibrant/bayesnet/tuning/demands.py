@@ -13,7 +13,7 @@ from calibrant.bayesnet.evidence import Evidence, read_evidence
 from calibrant.bayesnet.inference.engine import Query
 from calibrant.bayesnet.layout import Layout
 from calibrant.bayesnet.limits import MAX_ENTRIES
-from calibrant.bayesnet.model import Model
+from calibrant.bayesnet.model import USUAL_ROUNDING, Model
 from calibrant.bayesnet.notation import Expression, assignment, membership, probability_text
 from calibrant.core.errors import InputError, LimitError
 
@@ -184,7 +184,7 @@ def _distribution(layout: Layout, text: str, expression: Expression, rest: str) 
             f"{', '.join(states)}."
         )
     wanted = [_number(word) for word in words]
-    if min(wanted) < 0 or abs(sum(wanted) - 1) > 0.0101:
+    if min(wanted) < 0 or abs(sum(wanted) - 1) > USUAL_ROUNDING:
         raise InputError(f"The probabilities sum to {sum(wanted):g}. Make them sum to 1, with none negative.")
     terms = [_probability(layout, Expression({name: state}, expression.given)) for state in states]
     return [
