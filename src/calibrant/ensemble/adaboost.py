@@ -34,22 +34,14 @@ class _AdaBoost(Booster):
 class AdaBoostRegressor(_AdaBoost, RegressorBooster):
     """AdaBoost.R2 that stops at the round of least held-out squared error, with intervals.
 
-    As in scikit-learn: `learning_rate`, `loss`.
-
     Parameters
     ----------
     estimator
         The weak learner; a shallow tree by default.
-    early_stopping
-        Whether to find the best number of rounds on held-out rows.
-    cv
-        A number of folds, or a scikit-learn splitter.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
-    n_estimators
-        The most rounds to try.
+    n_estimators, early_stopping, cv, n_jobs, random_state
+        As in `BoostingRegressor`.
+    learning_rate, loss
+        As in scikit-learn.
 
     Examples
     --------

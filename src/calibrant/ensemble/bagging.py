@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from calibrant.core.arrays import Floats
 from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.bag import Bag, ClassifierBag, RegressorBag
+from calibrant.ensemble.copies import Copies
 
 
 @dataclass(eq=False, repr=False)
@@ -81,5 +82,6 @@ class BaggingClassifier(_Bagging, ClassifierBag):
     def decision_function(self, X: Inputs) -> Floats:
         """The mean of the members' scores, in the order of `classes_`."""
         X = self._new_inputs(X)
+        assert isinstance(self._members, Copies)  # a tree has no scores
         scores = self._members.each(X, "decision_function").mean(axis=1)
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores

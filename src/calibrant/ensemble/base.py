@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -15,7 +15,6 @@ from calibrant.core.errors import InputError
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, Seed, take
 from calibrant.ensemble.training import Training, as_inputs, training_rows
-from calibrant.learners import Predictor
 from calibrant.learners.ensembles import Calibrated
 
 
@@ -38,8 +37,8 @@ class Ensemble(BaseEstimator, ABC):
     ) -> Self:
         """Fit the members, and learn how wrong they are from rows that they did not see.
 
-        Rows with the same label in `groups` are drawn or held out together. With `time`, when each row
-        happened, bags draw blocks of moments and folds train on earlier rows only.
+        `sample_weight` says how much each row counts. Rows with the same label in `groups` are drawn or held
+        out together. `time` is when each row happened: bags then draw blocks, and folds train on the past.
         """
         rows = training_rows(
             X,
@@ -56,7 +55,7 @@ class Ensemble(BaseEstimator, ABC):
     def _fit_checked(self, rows: Training) -> Self:
         validate_data(self, rows.X, skip_check_array=True)
         if rows.classes is not None:
-            self.classes_ = rows.classes
+            self.classes_: Any = rows.classes  # a stack of several targets has a list
         self._fit(rows)
         return self
 
@@ -88,7 +87,6 @@ class CalibratedMixin(ClassifierMixin):
     """The probabilities of `_members`, through `calibrator_` if there is one."""
 
     calibrator_: ProbabilityCalibrator | None
-    _members: Predictor
 
     @accepts_dask
     def predict_proba(self, X: Inputs) -> Floats:

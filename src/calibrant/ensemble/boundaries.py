@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -53,10 +53,8 @@ def decision_map(
     ----------
     ensemble
         A fitted ensemble.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
+    X, y
+        The inputs and the outcome of each row.
     features
         The two inputs that span the map.
     resolution
@@ -91,7 +89,7 @@ def decision_map(
     combined = ensemble.predict(inputs)
     classes = None if rows.classes is None else np.union1d(rows.classes, ensemble.classes_)
 
-    def coded(values: Any) -> Outcomes:
+    def coded(values: ArrayLike) -> Outcomes:
         return np.asarray(values) if classes is None else np.searchsorted(classes, values)
 
     members = ensemble.member_predictions(inputs).iloc[:, : check_count("max_members", max_members)]
@@ -100,7 +98,7 @@ def decision_map(
         features=(first, second),
         across=across,
         up=up,
-        members={name: coded(outputs).reshape(resolution, -1) for name, outputs in members.items()},
+        members={name: coded(own).reshape(resolution, -1) for name, own in members.items()},
         ensemble=coded(combined).reshape(resolution, -1),
         classes=classes,
         points=points,

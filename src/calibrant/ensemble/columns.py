@@ -1,11 +1,11 @@
 """Tables of predictions: combining their columns, and members that exist only as such a column."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
@@ -74,7 +74,7 @@ def combine(
     return names[elect(weighted_mean(outputs, weight), None, lambda rows: weighted_mean(proba[rows], weight))]
 
 
-def prediction_table(predictions: ArrayLike, *, labels: bool) -> Outcomes:
+def prediction_table(predictions: ArrayLike, *, labels: bool) -> NDArray[Any]:
     """A complete table of numbers or labels (n, members), or of probabilities (n, members, classes)."""
     table = np.asarray(predictions)
     if table.ndim not in ((2, 3) if labels else (2,)) or not table.size:
@@ -101,7 +101,7 @@ class Column(BaseEstimator):
     probabilities: bool = False
 
     @property
-    def classes_(self) -> Outcomes | None:
+    def classes_(self) -> Any:
         """The labels that this member can give."""
         return self.classes
 
@@ -111,14 +111,15 @@ class Column(BaseEstimator):
 
     def predict(self, X: Inputs) -> Outcomes:
         """The column, or its most probable class."""
-        return self.classes[favourites(self._read(X))] if self.probabilities else self._read(X)
+        column = self._read(X)
+        return self.classes_[favourites(column)] if self.probabilities else column
 
     @available_if(lambda column: column.probabilities)
     def predict_proba(self, X: Inputs) -> Floats:
         """The column's probabilities."""
         return self._read(X)
 
-    def _read(self, X: Inputs) -> Outcomes:
+    def _read(self, X: Inputs) -> NDArray[Any]:
         own = some_columns(X, [self.position])
         return prediction_table(own, labels=self.classes is not None)[:, 0]
 

@@ -22,15 +22,14 @@ from calibrant.ensemble.contest import (
     BEST_MEMBER,
     CLASS_RULES,
     NUMBER_RULES,
-    STACK,
-    Answers,
     Contest,
+    Scorer,
     are_classifiers,
     combiner_names,
 )
 from calibrant.ensemble.diversity import Diversity, measure_diversity
-from calibrant.ensemble.members import named_members
-from calibrant.ensemble.training import Training, training_rows
+from calibrant.ensemble.members import Estimators, fit_members, named_members
+from calibrant.ensemble.training import training_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +82,12 @@ class Comparison(Reportable):
 
 
 def compare_combiners(
-    estimators: Any,
+    estimators: Estimators,
     X: Inputs,
     y: ArrayLike,
     *,
-    combiners: Sequence[str] | Mapping[str, Any] | None = None,
-    scoring: Any = None,
+    combiners: Sequence[str] | Mapping[str, str | BaseEstimator] | None = None,
+    scoring: str | Scorer | None = None,
     cv: Splits = 5,
     inner_cv: Splits = None,
     groups: ArrayLike | None = None,
@@ -107,12 +106,10 @@ def compare_combiners(
 
     Parameters
     ----------
-    estimators
-        The members, as pairs of a name and a model.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
+    estimators, prefit, n_jobs, random_state
+        As in `VotingRegressor`.
+    X, y, sample_weight, groups, time
+        As in its `fit`.
     combiners
         The ways of combining to try; by default all.
     scoring
@@ -121,20 +118,8 @@ def compare_combiners(
         A number of folds, or a scikit-learn splitter.
     inner_cv
         The folds inside each training fold.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
-    sample_weight
-        How much each row counts.
-    prefit
-        Whether the members are already fitted.
     task
         "regression" or "classification"; "auto" decides from `y`.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
     progress
         Called with news of the work as it goes.
 
@@ -161,39 +146,28 @@ def compare_combiners(
         check_choice("scoring", scoring, get_scorer_names())
     scorer = get_scorer(scoring)
 
-    def score(answers: Answers, on: Training) -> float:
-        weighed = {} if on.weight is None else {"sample_weight": on.weight}
-        return float(scorer(answers, on.X, on.y, **weighed))
-
-    def answer(contest: Contest, combiner: BaseEstimator) -> Answers:
-        if not isinstance(combiner, str) or combiner == STACK:
-            return contest.stack(None if combiner == STACK else combiner)
-        if combiner == BEST_MEMBER:
-            return contest.best_member(score)
-        return contest.vote(rules[combiner], estimators)
-
     rules = CLASS_RULES if labels else NUMBER_RULES
     learning = [name for name, entrant in entrants.items() if entrant in rules and rules[entrant].weights]
     folds = rows.folds(cv, random_state=random_state)
-    scores, member_scores, weights, predictions, answered = [], [], [], [], []
+    scores, member_scores, weights, predictions, member_predictions = [], [], [], [], []
     for number, fold in enumerate(folds, start=1):
         progress(f"Fold {number} of {len(folds)}")
         # Listed inner splits number the rows of this fold.
         train = replace(rows[fold.train], positions=np.arange(len(fold.train)), n_given=len(fold.train))
-        test = rows[fold.test]
-        contest = Contest(members, train, test, cv=inner_cv, n_jobs=n_jobs, random_state=random_state)
-        combined = {name: answer(contest, entrant) for name, entrant in entrants.items()}
-        alone = {name: contest.member(place) for place, name in enumerate(members)}
-        scores.append({name: score(answers, test) for name, answers in combined.items()})
-        member_scores.append({name: score(answers, test) for name, answers in alone.items()})
-        weights.append([combined[name].weights for name in learning])
-        answered.append(pd.DataFrame({name: answers.predictions for name, answers in combined.items()}))
-        predictions.append(pd.DataFrame({name: answers.predictions for name, answers in alone.items()}))
+        test, fitted = rows[fold.test], fit_members(members, train, n_jobs)
+        contest = Contest(fitted, train, test, inner_cv, n_jobs, random_state, precomputed=table)
+        combined = {name: contest.combined(entrant, scorer) for name, entrant in entrants.items()}
+        alone = dict(zip(members, contest.members(contest.outputs), strict=True))
+        scores.append({name: own.score(scorer, test) for name, own in combined.items()})
+        member_scores.append({name: own.score(scorer, test) for name, own in alone.items()})
+        weights.append(np.array([combined[name].weights for name in learning]))
+        predictions.append(pd.DataFrame({name: own.predictions for name, own in combined.items()}))
+        member_predictions.append(pd.DataFrame({name: own.predictions for name, own in alone.items()}))
 
     tested = rows[np.concatenate([fold.test for fold in folds])]
     losses = {
-        str(name): (outputs.to_numpy() != tested.y) * 1.0 if labels else (outputs.to_numpy() - tested.y) ** 2
-        for name, outputs in pd.concat(answered).items()
+        str(name): (own.to_numpy() != tested.y) * 1.0 if labels else (own.to_numpy() - tested.y) ** 2
+        for name, own in pd.concat(predictions).items()
     }
     # Splitters that repeat test a row several times, and it must still count once.
     groups = tested.positions if tested.groups is None and tested.time is None else tested.groups
@@ -205,7 +179,7 @@ def compare_combiners(
         member_scores=pd.DataFrame(member_scores),
         weights=pd.DataFrame(np.mean(weights, axis=0).reshape(-1, len(members)), learning, list(members)),
         diversity=measure_diversity(
-            pd.concat(predictions),
+            pd.concat(member_predictions),
             tested.y,
             task="classification" if labels else "regression",
             sample_weight=tested.weight,
@@ -215,7 +189,9 @@ def compare_combiners(
     )
 
 
-def _entrants(combiners: Sequence[str] | Mapping[str, Any] | None, labels: bool) -> dict[str, Any]:
+def _entrants(
+    combiners: Sequence[str] | Mapping[str, str | BaseEstimator] | None, labels: bool
+) -> dict[str, str | BaseEstimator]:
     known = combiner_names(labels)
     chosen = known if combiners is None else [combiners] if isinstance(combiners, str) else combiners
     entrants = dict(chosen) if isinstance(chosen, Mapping) else {str(name): name for name in chosen}

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch, Tags
 
-from calibrant.core.arrays import Floats, Outcomes, Positions
+from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.folds import Splits, out_of_fold
 from calibrant.core.rows import Inputs, Seed
@@ -45,7 +45,7 @@ class Composite(TransformerMixin, Ensemble):
             params |= {name: member} | {f"{name}__{key}": value for key, value in own.items()}
         return params
 
-    def set_params(self, **params: object) -> Self:
+    def set_params(self, **params: Any) -> Self:
         self.estimators = params.pop("estimators", self.estimators)
         members = self._listed_members()
         if members.keys() & params.keys():
@@ -54,11 +54,11 @@ class Composite(TransformerMixin, Ensemble):
 
     def _listed_members(self) -> Members:
         try:
-            return dict(self.estimators)
-        except (TypeError, ValueError):  # "precomputed", or a mistake that `fit` reports
+            return {} if isinstance(self.estimators, str) else dict(self.estimators)
+        except (TypeError, ValueError):  # a mistake that `fit` reports
             return {}
 
-    def _input_names(self, input_features: ArrayLike | None) -> Outcomes:
+    def _input_names(self, input_features: ArrayLike | None) -> NDArray[np.object_]:
         """The names of the input columns, after a check of those that the caller gives."""
         return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
 
@@ -86,11 +86,8 @@ class Composite(TransformerMixin, Ensemble):
         for name, member in members.items():
             if "__" in name or name in self.get_params(deep=False):
                 raise InputError(f"The member name {name!r} holds __ or is that of a parameter. Rename it.")
-            if (
-                isinstance(self, RegressorMixin)
-                and hasattr(member, "__sklearn_tags__")
-                and is_classifier(member)
-            ):
+            has_tags = hasattr(member, "__sklearn_tags__")
+            if isinstance(self, RegressorMixin) and has_tags and is_classifier(member):
                 raise InputError(f"Member {name!r} is a classifier. {type(self).__name__} needs regressors.")
         return members
 

@@ -1,6 +1,6 @@
-"""The named combiners, and how all of them answer from one fit of the members."""
+"""The named combiners, and how all of them predict from one fit of the members."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,9 +15,9 @@ from sklearn.utils import Tags
 from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import check_choice
 from calibrant.core.folds import Splits
-from calibrant.core.rows import Inputs, Seed, take
-from calibrant.ensemble.columns import is_precomputed
+from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.members import (
+    Estimators,
     Members,
     fit_members,
     left_out_outputs,
@@ -49,7 +49,7 @@ class Rule(NamedTuple):
     weights: str | None = None
 
 
-# Slow to ask, so they are asked once: their vote is the class to which they give the highest probability.
+# Slow to predict, so they predict once: their vote is the class to which they give the highest probability.
 _VOTE_THEIR_LIKELIEST = (
     ensemble.BaggingClassifier,
     ensemble.ExtraTreesClassifier,
@@ -57,6 +57,9 @@ _VOTE_THEIR_LIKELIEST = (
     ensemble.RandomForestClassifier,
     KNeighborsClassifier,
 )
+
+Scorer = Callable[..., float]
+"""scikit-learn's: it takes an estimator, X, y and perhaps `sample_weight`."""
 
 STACK = "stack"
 BEST_MEMBER = "best-member"
@@ -84,24 +87,22 @@ def combiner_names(labels: bool) -> list[str]:
     return [*(CLASS_RULES if labels else NUMBER_RULES), STACK]
 
 
-def are_classifiers(estimators: Any) -> bool:
+def are_classifiers(estimators: Estimators) -> bool:
     """Whether a list of named members predicts classes."""
     return any(map(is_classifier, named_members(estimators).values()))
 
 
-def make_ensemble(estimators: Any, combiner: str, *, cv: Splits = None, random_state: Seed = 0) -> Any:
+def make_ensemble(
+    estimators: Estimators, combiner: str, *, cv: Splits = None, random_state: Seed = 0
+) -> BaseEstimator:
     """The unfitted estimator that `compare_combiners` scores under the name `combiner`.
 
     Parameters
     ----------
-    estimators
-        The members, as pairs of a name and a model.
+    estimators, cv, random_state
+        As in `VotingRegressor`.
     combiner
         A name such as "mean", "learned" or "stack".
-    cv
-        A number of folds, or a scikit-learn splitter.
-    random_state
-        The seed.
 
     Examples
     --------
@@ -115,7 +116,8 @@ def make_ensemble(estimators: Any, combiner: str, *, cv: Splits = None, random_s
     """
     labels = are_classifiers(estimators)
     check_choice("combiner", combiner, combiner_names(labels))
-    shared = {"estimators": list(dict(estimators).items()), "cv": cv, "random_state": random_state}
+    pairs = list(estimators.items() if isinstance(estimators, Mapping) else estimators)
+    shared: dict[str, Any] = {"estimators": pairs, "cv": cv, "random_state": random_state}
     if combiner == STACK:
         return (StackingClassifier if labels else StackingRegressor)(shuffle=True, **shared)
     how, weights = (CLASS_RULES if labels else NUMBER_RULES)[combiner]
@@ -125,66 +127,78 @@ def make_ensemble(estimators: Any, combiner: str, *, cv: Splits = None, random_s
 
 
 @dataclass(eq=False, repr=False)
-class Answers(BaseEstimator):
+class Predicted(BaseEstimator):
     """Predictions that were already made, in the shape of an estimator, for scikit-learn's scorers."""
 
-    predictions: Any
-    proba: Any = None
-    classes_: Any = None
-    weights: Any = None
+    predictions: Outcomes
+    proba: Floats | None = None
+    classes_: Outcomes | None = None
+    weights: Floats | None = None
 
     def predict(self, X: Inputs) -> Outcomes:
         """The stored numbers or labels."""
         return self.predictions
 
-    def predict_proba(self, X: Inputs) -> Floats:
+    def predict_proba(self, X: Inputs) -> Floats | None:
         """The stored probabilities, or shares of the vote."""
         return self.proba
+
+    def score(self, scorer: Scorer, rows: Training) -> float:
+        """How good they are as predictions of these rows."""
+        weighed = {} if rows.weight is None else {"sample_weight": rows.weight}
+        return float(scorer(self, rows.X, rows.y, **weighed))
 
     def __sklearn_tags__(self) -> Tags:
         kind = "regressor" if self.classes_ is None else "classifier"
         return replace(super().__sklearn_tags__(), estimator_type=kind)
 
 
+@dataclass(eq=False)
 class Contest:
-    """Members fitted on `train`, ready to answer about `test` under any combiner.
+    """Members fitted on `train`, ready to predict `test` under any combiner.
 
     Whatever a combiner learns, it learns from the members' left-out predictions within `train`.
     """
 
-    def __init__(
-        self,
-        members: Members,
-        train: Training,
-        test: Training,
-        *,
-        cv: Splits,
-        n_jobs: int | None,
-        random_state: Seed,
-    ) -> None:
-        self.train, self.test, self.classes = train, test, train.classes
-        self.cv, self.n_jobs, self.random_state = cv, n_jobs, random_state
-        self.fitted = fit_members(members, train, n_jobs)
+    fitted: Members
+    train: Training
+    test: Training
+    cv: Splits
+    n_jobs: int | None
+    random_state: Seed
+    precomputed: bool
+
+    def __post_init__(self) -> None:
+        self.classes = self.train.classes
         self.methods = [richest_method(model) for model in self.fitted.values()]
-        self.outputs = member_outputs(list(self.fitted.values()), test.X, self._ask, n_jobs)
+        self.outputs = member_outputs(list(self.fitted.values()), self.test.X, self._output, self.n_jobs)
 
-    def member(self, place: int, outputs: Floats | None = None) -> Answers:
-        """One member's own answers, about `test` unless others are given."""
-        outputs = self.outputs if outputs is None else outputs
-        alone = np.eye(len(self.fitted))[place]
+    def members(self, outputs: Floats) -> list[Predicted]:
+        """Each member's own predictions, from its `outputs`."""
+        alone = enumerate(np.eye(len(self.fitted)))
         if self.classes is None:
-            return Answers(outputs[:, place], weights=alone)
-        votes, proba = self._ballots(outputs, "hard"), self._ballots(outputs, "soft")
-        return Answers(self.classes[votes[:, place].argmax(axis=1)], proba[:, place], self.classes, alone)
+            return [Predicted(outputs[:, place], weights=weights) for place, weights in alone]
+        labels, proba = (
+            self.classes[self._ballots(outputs, "hard").argmax(axis=2)],
+            self._ballots(outputs, "soft"),
+        )
+        return [
+            Predicted(labels[:, place], proba[:, place], self.classes, weights) for place, weights in alone
+        ]
 
-    def best_member(self, score: Callable[[Answers, Training], float]) -> Answers:
-        """The answers of the member that scores highest within `train`."""
-        unseen, outputs = self._left_out
-        scores = [score(self.member(place, outputs), unseen) for place in range(len(self.fitted))]
-        return self.member(first_highest(np.nan_to_num(scores, nan=-np.inf)))
+    def combined(self, combiner: str | BaseEstimator, scorer: Scorer) -> Predicted:
+        """The predictions of a named combiner, or of a stack with this final model."""
+        if combiner == BEST_MEMBER:
+            unseen, outputs = self._left_out
+            scores = [member.score(scorer, unseen) for member in self.members(outputs)]
+            return self.members(self.outputs)[first_highest(np.nan_to_num(scores, nan=-np.inf))]
+        if combiner == STACK:
+            return self._stack(RidgeCV() if self.classes is None else LogisticRegression())
+        if isinstance(combiner, str):
+            return self._vote((NUMBER_RULES if self.classes is None else CLASS_RULES)[combiner])
+        return self._stack(combiner)
 
-    def vote(self, rule: Rule, estimators: Any) -> Answers:
-        """The answers of a voting estimator."""
+    def _vote(self, rule: Rule) -> Predicted:
         weights = shares(None, len(self.fitted))
         if rule.weights is not None:
             unseen, outputs = self._left_out
@@ -192,36 +206,32 @@ class Contest:
                 self._ballots(outputs, rule.how), unseen.truth, rule.weights, unseen.weight
             )
         if self.classes is None:
-            return Answers(AVERAGES[rule.how](self.outputs, weights), weights=weights)
+            return Predicted(AVERAGES[rule.how](self.outputs, weights), weights=weights)
         scores = weighted_mean(self._ballots(self.outputs, rule.how), weights)
         proba = weighted_mean(self._ballots(self.outputs, "soft"), weights)
-        lots = None if is_precomputed(estimators) else self.test.X
-        winners = elect(scores, lots, lambda tied: take(proba, tied))
-        return Answers(self.classes[winners], scores, self.classes, weights)
+        winners = elect(scores, None if self.precomputed else self.test.X, lambda tied: proba[tied])
+        return Predicted(self.classes[winners], scores, self.classes, weights)
 
-    def stack(self, final: Any = None) -> Answers:
-        """The answers of a stacking estimator with this final model."""
-        if final is None:
-            final = RidgeCV() if self.classes is None else LogisticRegression()
+    def _stack(self, final: BaseEstimator) -> Predicted:
         unseen, outputs = self._left_out
         (model,) = fit_members({STACK: final}, replace(unseen, X=self._final_inputs(outputs)), 1).values()
         inputs = self._final_inputs(self.outputs)
         proba = None if self.classes is None else support(model, inputs, self.classes, "predict_proba")
-        return Answers(model.predict(inputs), proba, self.classes)
+        return Predicted(model.predict(inputs), proba, self.classes)
 
     @cached_property
     def _left_out(self) -> tuple[Training, Floats]:
         folds = self.train.folds(self.cv, random_state=self.random_state)
         tested, outputs = left_out_outputs(
-            self.fitted, self.train, folds, self._ask, self.n_jobs, self.cv is None
+            self.fitted, self.train, folds, self._output, self.n_jobs, self.cv is None
         )
         return self.train[tested], outputs
 
-    def _ask(self, model: BaseEstimator, X: Inputs) -> Floats:
+    def _output(self, model: BaseEstimator, X: Inputs) -> Floats:
         """A regressor's numbers; a classifier's vote and its richest support, as (n, 2, classes)."""
         if self.classes is None:
             return numbers(model, X)
-        richest = support(model, X, self.classes, richest_method(model))
+        richest = support(model, X, self.classes, "auto")
         if type(model) in _VOTE_THEIR_LIKELIEST:
             return np.stack([one_hot(richest.argmax(axis=1), len(self.classes)), richest], axis=1)
         return np.stack([support(model, X, self.classes, "predict"), richest], axis=1)

@@ -64,20 +64,14 @@ def decompose_loss(
     ----------
     ensemble
         An unfitted ensemble.
-    X
-        The inputs, with a row for each case.
-    y
-        The outcome of each row.
-    X_test
-        The inputs of other rows, to test on.
-    y_test
-        Their outcomes.
+    X, y
+        The inputs and the outcome of each row.
+    X_test, y_test
+        Those of other rows, to test on.
     n_rounds
         How many times to fit again.
-    groups
-        A label for each row. Rows with the same label belong together.
-    time
-        When each row happened, if rows follow one another.
+    groups, time
+        As in an ensemble's `fit`.
     random_state
         The seed.
     progress
@@ -111,7 +105,7 @@ def decompose_loss(
         return np.array([row_losses(own, truth).mean() for own in members])
 
     ensemble_losses, member_losses, weights = [], [], []
-    totals: Any = 0
+    totals = np.zeros(1)
     for number in range(1, n_rounds + 1):
         progress(f"Training set {number} of {n_rounds}")
         model = fit_rows(_reseeded(ensemble, rng), train.X, train.y, sampler.draw(rng).rows, **per_row)
@@ -129,7 +123,7 @@ def decompose_loss(
     return Decomposition(task, len(test), n_rounds, loss, bias, member_loss - bias, member_loss - loss)
 
 
-def _reseeded(ensemble: BaseEstimator, rng: np.random.RandomState) -> Any:
+def _reseeded(ensemble: BaseEstimator, rng: np.random.RandomState) -> BaseEstimator:
     """A clone with fresh seeds: a member's own chance is part of its variance."""
     model = clone(ensemble)
     return model.set_params(**{name: rng.randint(MAX_SEED) for name in seeded_settings(model)})

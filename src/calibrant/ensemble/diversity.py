@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from calibrant.core.arrays import Floats, Outcomes, Positions
@@ -62,7 +62,7 @@ class Diversity(Reportable):
 
 
 def measure_diversity(
-    predictions: Any,
+    predictions: ArrayLike,
     y: ArrayLike,
     *,
     weights: ArrayLike | None = None,
@@ -141,7 +141,7 @@ def measure_diversity(
     )
 
 
-def row_losses(combined: Floats, truth: Outcomes) -> Floats:
+def row_losses(combined: Floats, truth: NDArray[Any]) -> Floats:
     """The squared error of numbers (n,), or the chance that class scores (n, classes) pick a wrong class."""
     if combined.ndim == 1:
         return (combined - truth) ** 2
@@ -149,7 +149,7 @@ def row_losses(combined: Floats, truth: Outcomes) -> Floats:
     return 1 - level[np.arange(len(truth)), truth] / level.sum(axis=1)
 
 
-def _class_tables(table: Outcomes, y: Outcomes) -> tuple[Outcomes, Outcomes, Outcomes]:
+def _class_tables(table: NDArray[Any], y: Outcomes) -> tuple[Positions, Positions, Floats]:
     """True classes (n,), votes (members, n) and support (members, n, classes), by class position."""
     if table.ndim == 3:
         classes, truth = np.unique(y, return_inverse=True)
@@ -189,7 +189,9 @@ def _correlations(errors: Floats, share: Floats) -> Floats:
     return np.clip(covariance / np.outer(spread, spread), -1, 1)
 
 
-def _size_curve(outputs: Outcomes, loss_of: Callable[[Floats], float], rng: Any) -> pd.DataFrame:
+def _size_curve(
+    outputs: Floats, loss_of: Callable[[Floats], float], rng: np.random.RandomState
+) -> pd.DataFrame:
     """Losses of growing ensembles. Orders come in turned copies, so that each member starts equally often."""
     count = len(outputs)
     sizes = np.arange(1, count + 1)

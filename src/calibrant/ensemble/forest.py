@@ -57,12 +57,8 @@ class ForestRegressor(_Forest, RegressorBag):
     ----------
     n_estimators
         The number of trees.
-    block_size
-        With `time`, how many successive moments are drawn together.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
+    block_size, n_jobs, random_state
+        As in `BaggingRegressor`.
 
     Examples
     --------

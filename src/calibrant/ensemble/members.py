@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, aligned_proba, fit_rows, fit_takes
+from calibrant.core.folds import Fold, aligned_proba, fit_rows, fit_takes, last_step
 from calibrant.core.parallel import nested_models, parallel_map, safe_jobs
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.rules import one_hot
@@ -54,7 +54,7 @@ def named_members(estimators: Estimators, *, prefit: bool = False) -> Members:
     return {name: FrozenEstimator(member) if prefit else member for name, member in members.items()}
 
 
-def learner_like(ensemble: BaseEstimator, kind: type[BaseEstimator], **settings: object) -> BaseEstimator:
+def learner_like(ensemble: BaseEstimator, kind: type, **settings: object) -> BaseEstimator:
     """A learner with these `settings`, and else the ensemble's. Class weights are in the rows already."""
     shared = _parameter_names(ensemble.__class__) & _parameter_names(kind)
     inherited = {name: getattr(ensemble, name) for name in shared if name != "class_weight"}
@@ -75,9 +75,9 @@ def announce(verbose: int, stage: str) -> None:
 def fit_members(members: Members, rows: Training, n_jobs: int | None) -> Members:
     """Fit a clone of each member on all rows. Members with threads of their own get the cores in turn."""
     for name, member in members.items():
-        if rows.weight is not None and not (
-            isinstance(member, FrozenEstimator) or fit_takes(member, "sample_weight")
-        ):
+        last, _ = last_step(member)
+        takes_weights = isinstance(last, FrozenEstimator) or fit_takes(last, "sample_weight")
+        if rows.weight is not None and not takes_weights:
             raise InputError(f"Member {name!r} takes no sample_weight. Use weights of 0 and 1, or drop it.")
 
     def fit(name: str) -> BaseEstimator:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, stats
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError, check_choice
 from calibrant.core.rows import Inputs
 from calibrant.stats.ties import leaders, settle_ties, tied_rows
@@ -69,7 +69,7 @@ def borda_points(scores: Floats) -> Floats:
     return (stats.rankdata(scores, axis=-1) - 1) / max(n_classes * (n_classes - 1) / 2, 1)
 
 
-def one_hot(class_index: Positions, n_classes: int) -> Floats:
+def one_hot(class_index: Outcomes, n_classes: int) -> Floats:
     """Full support for one class, on a new last axis."""
     return (class_index[..., None] == np.arange(n_classes)).astype(float)
 
@@ -80,7 +80,7 @@ def first_highest(scores: Floats) -> int:
 
 
 def learn_weights(
-    outputs: Floats, truth: Floats | Positions, weighting: str, sample_weight: Floats | None = None
+    outputs: Floats, truth: Outcomes, weighting: str, sample_weight: Floats | None = None
 ) -> Floats:
     """Weights that sum to one, from the members' outputs for rows that they did not train on.
 
@@ -89,7 +89,7 @@ def learn_weights(
     """
     check_choice("weights", weighting, WEIGHTINGS)
     n, count = outputs.shape[:2]
-    target = truth if outputs.ndim == 2 else one_hot(truth, outputs.shape[2])
+    target = truth.astype(float) if outputs.ndim == 2 else one_hot(truth, outputs.shape[2])
     errors = (outputs - target[:, None]).reshape(n, count, -1)
     errors *= np.sqrt(shares(sample_weight, n))[:, None, None]
     products = np.tensordot(errors, errors, axes=([0, 2], [0, 2]))  # a mix w has the loss w'Pw

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -96,7 +96,7 @@ class _Stacking(Composite):
         return self._inputs(X)
 
     @accepts_dask
-    def predict(self, X: Inputs, **predict_params: object) -> Outcomes:
+    def predict(self, X: Inputs, **predict_params: object) -> NDArray[Any]:
         """The final model's prediction, (n,) or (n, targets)."""
         check_is_fitted(self)
         if self.stacks_:
@@ -109,10 +109,10 @@ class _Stacking(Composite):
             raise InputError("This stack has several targets. Ask one of its stacks_, such as stacks_[0].")
         return super().member_predictions(X)
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Outcomes:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """Names for the columns of `transform`."""
         check_is_fitted(self)
-        inputs = self._input_names(input_features) if self.passthrough or input_features is not None else []
+        inputs = self._input_names(input_features) if self.passthrough or input_features is not None else ()
         if self.stacks_:
             per_target = (stack.get_feature_names_out(input_features) for stack in self.stacks_)
             return np.concatenate([names + f"_target{k}" for k, names in enumerate(per_target)])
@@ -169,16 +169,10 @@ class StackingRegressor(RegressorMixin, _Stacking):
 
     Parameters
     ----------
-    estimators
-        The members, as pairs of a name and a model.
+    estimators, cv, n_jobs, random_state
+        As in `VotingRegressor`.
     final_estimator
         The model that combines the members, or the name of a weighting.
-    cv
-        A number of folds, or a scikit-learn splitter.
-    n_jobs
-        The number of threads; -1 uses every core.
-    random_state
-        The seed.
     shuffle
         Whether to shuffle the rows before they are cut into folds.
 

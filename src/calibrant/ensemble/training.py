@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
@@ -48,13 +49,13 @@ class Training(Sample):
         """Rows that later changes to the caller's data cannot reach."""
         return replace(self, X=deepcopy(self.X) if is_into_dataframe(self.X) else self.X.copy())
 
-    def folds(self, cv: Splits, *, shuffle: bool = True, random_state: Seed = 0) -> list[Fold]:
+    def folds(self, cv: Any, *, shuffle: bool = True, random_state: Seed = 0) -> list[Fold]:
         """Folds that respect groups and time, without those that leave a classifier one class to learn."""
         if np.iterable(cv):  # listed splits number the caller's rows
             place = self.spread(np.arange(len(self)))
-            cv = [[place[side][np.isfinite(place[side])].astype(int) for side in split] for split in cv]
-        order = {"groups": self.groups, "time": self.time, "shuffle": shuffle, "random_state": random_state}
-        folds = make_folds(self.y, cv, stratify=self.classes is not None, **order)
+            cv = [[place[side][np.isfinite(place[side])].astype(int) for side in pair] for pair in cv]
+        split = partial(make_folds, groups=self.groups, time=self.time, stratify=self.classes is not None)
+        folds = split(self.y, cv, shuffle=shuffle, random_state=random_state)
         folds = [fold for fold in folds if len(fold.train) and len(fold.test)]
         if self.classes is not None and len(self.classes) > 1:
             truth = self.truth

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -58,7 +58,7 @@ class _Voting(Composite):
         """One weight for each member that is not dropped. As in scikit-learn, dropped ones have a place."""
         if self.weights is None or is_precomputed(self.estimators):
             return self.weights
-        present = [member != "drop" for member in dict(self.estimators).values()]
+        present = [member != "drop" for member in self._listed_members().values()]
         return shares(self.weights, len(present))[present]
 
     def _left_out_outputs(self, rows: Training) -> tuple[Positions, Floats]:
@@ -73,14 +73,17 @@ class _Voting(Composite):
         models = [self.estimators_[member] for member in counting]
         return member_outputs(models, X, output, self.n_jobs), self.weights_[counting]
 
-    def _names(self, input_features: ArrayLike | None, suffixes: list[str]) -> Outcomes:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        """Names for the columns of `transform`."""
         check_is_fitted(self)
         if input_features is not None:
             self._input_names(input_features)
-        kind = type(self).__name__.lower()
-        return np.array(
-            [f"{kind}_{name}{end}" for name in self.member_names_ for end in suffixes], dtype=object
-        )
+        kind, suffixes = type(self).__name__.lower(), self._suffixes()
+        return np.array([f"{kind}_{name}{end}" for name in self.member_names_ for end in suffixes], object)
+
+    def _suffixes(self) -> list[str]:
+        """What tells the columns of one member apart."""
+        return [""]
 
     def _keep(self, rows: Training, left_out: tuple[Positions, Floats] | None) -> None:
         """Keep what later calls need of the training rows."""
@@ -90,9 +93,8 @@ class _Voting(Composite):
 class VotingRegressor(RegressorMixin, _Voting):
     """The mean or median of regressors, with intervals.
 
-    Beyond scikit-learn's arguments, `weights` may be "skill", "greedy", "learned" or "best". With
-    `prefit=True` the members are already fitted, and with `estimators="precomputed"` X is a table of their
-    predictions; `fit` then needs rows that they did not train on.
+    With `prefit=True` the members are already fitted, and with `estimators="precomputed"` X is a table of
+    their predictions; `fit` then needs rows that they did not train on.
 
     As in scikit-learn: `verbose`.
 
@@ -143,12 +145,7 @@ class VotingRegressor(RegressorMixin, _Voting):
 
     def transform(self, X: Inputs) -> Floats:
         """Each member's prediction, (n, members)."""
-        X = self._new_inputs(X)
-        return self._outputs(X)
-
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Outcomes:
-        """Names for the columns of `transform`."""
-        return self._names(input_features, [""])
+        return self._outputs(self._new_inputs(X))
 
     def _keep(self, rows: Training, left_out: tuple[Positions, Floats] | None) -> None:
         if left_out is None:
@@ -156,10 +153,8 @@ class VotingRegressor(RegressorMixin, _Voting):
             return
         tested, outputs = left_out
         if isinstance(self.weights, str):
-            unseen = replace(rows[tested], X=outputs)
-            tested, predicted = cross_fit(
-                Average(self.weights, self.combine), unseen, tested, self.random_state
-            )
+            average, unseen = Average(self.weights, self.combine), replace(rows[tested], X=outputs)
+            tested, predicted = cross_fit(average, unseen, tested, self.random_state)
         else:
             predicted = AVERAGES[self.combine](outputs, self.weights_)
         self._calibration, self._rows = rows.calibration(tested, predicted), None
@@ -216,25 +211,21 @@ class VotingClassifier(ClassifierMixin, _Voting):
 
     def transform(self, X: Inputs) -> Outcomes:
         """Each member's label for a hard vote; otherwise its probabilities or its share of Borda points."""
-        X = self._new_inputs(X)
-        outputs = self._outputs(X)
+        outputs = self._outputs(self._new_inputs(X))
         if self.voting == "hard":
             return self.classes_[outputs.argmax(axis=2)]
         return outputs.reshape(len(outputs), -1) if self.flatten_transform else outputs.swapaxes(0, 1)
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Outcomes:
-        """Names for the columns of `transform`."""
-        check_is_fitted(self)
+    def _suffixes(self) -> list[str]:
         if self.voting == "hard":
-            return self._names(input_features, [""])
+            return [""]
         if not self.flatten_transform:
             raise InputError("Only a flat transform has column names. Set flatten_transform=True.")
-        return self._names(input_features, [str(place) for place in range(len(self.classes_))])
+        return [str(place) for place in range(len(self.classes_))]
 
     def _mean_proba(self, X: Inputs) -> Floats:
-        return weighted_mean(
-            *self._weighed(X, partial(support, classes=self.classes_, method="predict_proba"))
-        )
+        proba_of = partial(support, classes=self.classes_, method="predict_proba")
+        return weighted_mean(*self._weighed(X, proba_of))
 
     def _lots(self, X: Inputs) -> Inputs:
         # Tied rows of a table of votes all look alike, so their positions must decide.
