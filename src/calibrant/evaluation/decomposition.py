@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_random_state
 
@@ -145,16 +145,10 @@ def bias_variance(
 
     if classes:
         labels = np.unique(np.concatenate([train.y, observed, ideal]))
-        votes = _votes(predictions(), labels, shape)
-        at_observed, at_ideal = (
-            np.s_[:, np.arange(len(y)), class_index(y, labels)] for y in (observed, ideal)
-        )
-        usual = votes == votes.max(axis=-1, keepdims=True)  # classes that tie share the usual prediction
-        loss, bias = 1 - votes[at_observed] / n_rounds, 1 - usual[at_ideal] / usual.sum(axis=-1)
-        variance, spread = 1 - votes[at_ideal] / n_rounds - bias, 1 - votes.max(axis=-1) / n_rounds
+        loss, bias, variance, spread = _zero_one_terms(predictions(), shape[0], observed, ideal, labels)
     else:
-        mean, spread = _moments(predictions(), shape)
-        loss, bias, variance = (mean - observed) ** 2 + spread, (mean - ideal) ** 2, spread
+        loss, bias, variance = _squared_terms(predictions(), observed, ideal)
+        spread = variance
     rest = None if truth is None else loss - bias - variance
     if noise is not None:
         rest = np.broadcast_to(as_numbers(np.broadcast_to(noise, shape[1]), "noise"), shape)
@@ -163,19 +157,30 @@ def bias_variance(
     return BiasVariance(name, param_name, candidate.param_range, n_rounds, loss, bias, variance, rest, spread)
 
 
-def _moments(rounds: Iterable[Floats], shape: tuple[int, int]) -> tuple[Floats, Floats]:
-    """The mean and the variance of each cell, by Welford's update."""
-    mean, squares = np.zeros(shape), np.zeros(shape)
-    for count, predicted in enumerate(rounds, start=1):
+def _squared_terms(rounds: Iterator[Floats], observed: Floats, ideal: Floats) -> tuple[Floats, ...]:
+    """The loss, the squared bias and the variance, by Welford's running update."""
+    mean = next(rounds).astype(float)
+    squares = np.zeros_like(mean)
+    for count, predicted in enumerate(rounds, start=2):
         step = predicted - mean
         mean += step / count
         squares += step * (predicted - mean)
-    return mean, squares / count
+    variance = squares / count
+    return (mean - observed) ** 2 + variance, (mean - ideal) ** 2, variance
 
 
-def _votes(rounds: Iterable[Labels], classes: Labels, shape: tuple[int, int]) -> NDArray[np.int32]:
-    """How often each class was predicted in each cell."""
-    votes = np.zeros((shape[0] * shape[1], len(classes)), dtype=np.int32)
+def _zero_one_terms(
+    rounds: Iterable[Labels], n_values: int, observed: Labels, ideal: Labels, classes: Labels
+) -> tuple[Floats, ...]:
+    """The loss, the bias, and the signed and the unsigned variance."""
+    rows = np.arange(len(observed))
+    votes = np.zeros((n_values, len(rows), len(classes)), dtype=np.int32)
+    cells = votes.reshape(-1, len(classes))
     for predicted in rounds:
-        votes[np.arange(len(votes)), class_index(predicted.ravel(), classes)] += 1
-    return votes.reshape(*shape, -1)
+        cells[np.arange(len(cells)), class_index(predicted.ravel(), classes)] += 1
+    count, most = cells[0].sum(), votes.max(axis=-1)
+    usual = votes == most[..., None]  # classes that tie share the usual prediction
+    loss = 1 - votes[:, rows, class_index(observed, classes)] / count
+    best = class_index(ideal, classes)
+    bias = 1 - usual[:, rows, best] / usual.sum(axis=-1)
+    return loss, bias, 1 - votes[:, rows, best] / count - bias, 1 - most / count

@@ -50,6 +50,7 @@ def share_estimate(hits: Mask, dependence: Dependence, level: float) -> Estimate
     """A share with the exact interval, for as many independent rows as these are worth."""
     if not len(hits):
         return UNKNOWN
-    share, worth = dependence.mean(hits), len(hits) / max(dependence.design_effects(hits, level))
+    share = dependence.mean(hits)
+    worth = len(hits) / max(dependence.design_effects(hits, level))
     low, high = exact_interval(share * worth, worth, level)
     return Estimate(share, float(low), float(high))

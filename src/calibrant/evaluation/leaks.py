@@ -14,10 +14,11 @@ from calibrant.core.folds import Fold, make_folds
 from calibrant.core.rows import Inputs, Seed
 from calibrant.core.wording import listing
 from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
+from calibrant.models.families import scaling_of
 from calibrant.tables import TableEncoder, as_frame
 from calibrant.trees import bin_inputs
 
-_MOST_TERMS = 6
+_MOST_TERMS = 6  # of a formula; a longer one is a model, not a leak
 _EXACT = 0.9999  # several columns count only if a formula all but reproduces the target
 
 
@@ -69,7 +70,8 @@ def find_leaks(
     check_level(threshold, "threshold")
     folds = make_folds(np.arange(len(target)), 3, groups=groups, random_state=random_state)
     encoder = TableEncoder().fit(frame)  # it never sees the target, so it cannot make a leak of its own
-    inputs, sources = encoder.transform(frame), np.array([str(source) for source in encoder.sources_])
+    inputs = encoder.transform(frame)
+    sources = np.array(encoder.sources_, dtype=str)
     # On ranks, a few extreme targets cannot hide a monotone copy such as the logarithm.
     ranked = target if classes else pd.DataFrame(target).rank().to_numpy()
 
@@ -106,7 +108,7 @@ def _formulas(X: Floats, sources: NDArray[np.str_], target: Floats, folds: Seque
         if not 2 <= terms.shape[1] < len(terms) - 1:
             continue
         # An exact formula leaves no weight for other columns, so its own come first.
-        terms = (terms - terms.mean(axis=0)) / np.where(terms.std(axis=0) > 0, terms.std(axis=0), 1)
+        terms = scaling_of(terms).transform(terms)
         order = np.argsort(-np.abs(np.linalg.lstsq(terms, goal - goal.mean(), rcond=1e-10)[0][:, 0]))
         for count in range(2, min(_MOST_TERMS, len(order)) + 1):
             used = np.sort(order[:count])

@@ -44,7 +44,8 @@ class LinearFold:
         *scalers, model = steps
         train, test = X[fold.train], X[fold.test]
         for scaler in map(clone, scalers):
-            train, test = np.array(scaler.fit_transform(train)), np.asarray(scaler.transform(test))
+            train = np.array(scaler.fit_transform(train))
+            test = np.asarray(scaler.transform(test))
         x_mean, y_mean = centre(train, model), centre(y[fold.train], model)
         train -= x_mean
         self.gram = train.T @ train + (penalty_of(model) or 0) * np.eye(X.shape[1])

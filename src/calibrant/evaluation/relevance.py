@@ -23,6 +23,8 @@ _LEAVES = 32
 _BINS = 32
 _BAG = 0.63  # the share of the rows that a bootstrap sample holds
 _LEAST_COPIES = 10  # the best of fewer copies is too easy to beat by luck
+_LEAST_ROUNDS = 8  # a sign test on fewer can hardly be significant
+_SIGNIFICANCE = 0.05
 
 
 def find_irrelevant(
@@ -60,13 +62,14 @@ def find_irrelevant(
     """
     frame, target = as_frame(X), target_columns(y, holds_classes(y, task))
     check_rows(frame, target)
-    if n_rounds < 8:
-        raise InputError(f"A verdict needs at least 8 rounds; got n_rounds={n_rounds}.")
+    if n_rounds < _LEAST_ROUNDS:
+        raise InputError(f"A verdict needs at least {_LEAST_ROUNDS} rounds; got n_rounds={n_rounds}.")
     p = frame.shape[1]
     copies = -(-_LEAST_COPIES // p)
 
     encoding = learn_tree_encoding(frame)
-    inputs, target = encoding.transform(frame), target / (np.sqrt(target.var(axis=0).sum()) or 1)
+    inputs = encoding.transform(frame)
+    target = target / (np.sqrt(target.var(axis=0).sum()) or 1)
     binned = bin_inputs(inputs, encoding.categorical, _BINS)
     owner = np.concatenate([encoding.source_positions + p * copy for copy in range(copies + 1)])
     growth = Growth(leaves=_LEAVES, min_rows=4, column_share=max(0.3, len(owner) ** -0.25))
@@ -76,7 +79,8 @@ def find_irrelevant(
         train, test = holdout(y, rng.uniform(0.35, 0.55), groups=groups, time=time, random_state=rng)
         orders = [np.arange(len(inputs)), *(rng.permutation(len(inputs)) for _ in range(copies))]
         known = reduce(Binned.beside, [binned.take(order[train], inputs.shape[1]) for order in orders])
-        widened, gain = np.hstack([inputs[order] for order in orders]), np.zeros(len(owner))
+        widened = np.hstack([inputs[order] for order in orders])
+        gain = np.zeros(len(owner))
         # Trees have one output, so each learns one class against the others.
         drawn = (
             rng.choice(target.shape[1], _TREES, p=shares) if target.shape[1] > 2 else np.zeros(_TREES, int)
@@ -92,7 +96,7 @@ def find_irrelevant(
     gains = np.array(parallel_map(one_round, seeds, n_jobs))
     best_copy = gains[:, p:].max(axis=1)
     wins = (gains[:, :p] > best_copy[:, None]).sum(axis=0)
-    few = np.searchsorted(special.bdtr(np.arange(n_rounds), n_rounds, 0.5), 0.025)
+    few = np.searchsorted(special.bdtr(np.arange(n_rounds), n_rounds, 0.5), _SIGNIFICANCE / 2)
     table = pd.DataFrame(
         {
             "feature": frame.columns,

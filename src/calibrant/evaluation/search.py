@@ -50,7 +50,8 @@ class Trials:
     @cached_property
     def dependence(self) -> Dependence:
         """That of the tested rows. A row that repeated folds test twice is still one row."""
-        own, repeated = self.sample.dependence[self.rows], len(np.unique(self.rows)) < len(self.rows)
+        own = self.sample.dependence[self.rows]
+        repeated = len(np.unique(self.rows)) < len(self.rows)
         return Dependence(self.rows, own.stretches, own.weight) if repeated and own.groups is None else own
 
     @cached_property

@@ -35,7 +35,8 @@ def threshold_curves(
     sample: Sample, stated: Probabilities, costs: CostMatrix, shares: Floats
 ) -> list[Thresholds]:
     """For the rarer of two classes, or else for the commonest few, by their `shares` in training."""
-    truth, weight = stated.truth(sample.y), sample.dependence.weighted(np.ones(len(sample))) / len(sample)
+    truth = stated.truth(sample.y)
+    weight = sample.dependence.weighted(np.ones(len(sample))) / len(sample)
     order, is_pair = np.argsort(-shares, kind="stable"), len(shares) == 2
     curves = []
     for column in order[1:] if is_pair else order[:_MOST_CLASSES]:

@@ -178,7 +178,9 @@ def _grid(values: _Section, place: str) -> Grid:
 
 
 def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _names(value: object) -> tuple[str, ...]:

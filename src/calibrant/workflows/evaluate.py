@@ -12,7 +12,7 @@ from calibrant.core.errors import CalibrantWarning, InputError, check_level
 from calibrant.core.files import PathLike
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import Inputs
-from calibrant.evaluation.recommendation.entries import Wanted
+from calibrant.evaluation.recommendation.entries import Models
 from calibrant.evaluation.recommendation.metrics import metric_for
 from calibrant.evaluation.recommendation.plan import Plan
 from calibrant.evaluation.recommendation.result import Evaluation
@@ -36,7 +36,7 @@ def evaluate_table(
     time: Name | None = None,
     weight: Name | None = None,
     independent: bool = False,
-    models: Wanted = None,
+    models: Models = None,
     metric: str | None = None,
     costs: PathLike | CostsLike = None,
     cv: int | float = 5,

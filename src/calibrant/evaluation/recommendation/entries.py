@@ -16,7 +16,7 @@ from calibrant.models.registry import CLASSIFIERS, DEFAULT, MODELS, make_classif
 from calibrant.models.table import model_name
 from calibrant.repair import CalibratedClassifier, CalibratedRegressor
 
-Wanted = str | Sequence[str | Model] | Mapping[str, str | Model] | None
+Models = str | Sequence[str | Model] | Mapping[str, str | Model] | None
 
 _USUAL = (*FAMILIES, DEFAULT)
 _SETS = {DEFAULT: _USUAL, "all": (*(name for name in MODELS if name != "classic-gp"), DEFAULT)}
@@ -51,7 +51,7 @@ class Entry:
         return model
 
 
-def entries_of(wanted: Wanted, sample: Sample, classes: bool, seed: int) -> tuple[list[Entry], list[str]]:
+def entries_of(wanted: Models, sample: Sample, classes: bool, seed: int) -> tuple[list[Entry], list[str]]:
     """The models to try, from the simplest on, and the names that take no classes.
 
     "default" stands for the usual set, which ends with the default model. Commas separate names too.
@@ -68,7 +68,8 @@ def entries_of(wanted: Wanted, sample: Sample, classes: bool, seed: int) -> tupl
     unsuited = [name for name in MODELS if name in names and classes and name not in CLASSIFIERS]
     make = make_classifier if classes else make_model
     entries = [Entry(name, make(name, seed)) for name in MODELS if name in names - set(unsuited)]
-    entries += [Entry(DEFAULT, None)] * (DEFAULT in names)
+    if DEFAULT in names:
+        entries.append(Entry(DEFAULT, None))
     for label, model in labelled:
         if not isinstance(model, str):
             label = label or model_name(model)

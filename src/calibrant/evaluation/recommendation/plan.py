@@ -10,7 +10,7 @@ from calibrant.core.results import Progress
 from calibrant.core.sample import Sample
 from calibrant.evaluation.decisions import DecisionClassifier
 from calibrant.evaluation.losses import Loss
-from calibrant.evaluation.recommendation.entries import Wanted
+from calibrant.evaluation.recommendation.entries import Models
 from calibrant.evaluation.recommendation.metrics import Metric
 from calibrant.forecasts.labels import Labels
 from calibrant.repair import CalibratedClassifier, CalibratedRegressor
@@ -25,7 +25,7 @@ class Plan:
 
     labels: Labels | None
     costs: CostMatrix | None
-    models: Wanted
+    models: Models
     metric: Metric
     cv: int | float
     test_share: float

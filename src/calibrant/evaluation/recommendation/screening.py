@@ -25,7 +25,8 @@ def screened_inputs(sample: Sample, classes: bool, seed: int) -> list[str]:
         labels, y = np.unique(sample.y, return_inverse=True)
         loss, outputs = (Loss.MULTINOMIAL, len(labels)) if len(labels) > 2 else (Loss.LOGISTIC, 1)
     else:
-        y, loss, outputs = (sample.y - sample.y.mean()) / (sample.y.std() or 1), Loss.SQUARED, 1
+        y = (sample.y - sample.y.mean()) / (sample.y.std() or 1)
+        loss, outputs = Loss.SQUARED, 1
     growth = Growth(rounds=max(_TREES // outputs, 5), rate=0.15, leaves=8, min_rows=min(10, len(y) // 10))
     gains = boost(binned.beside(copies), y.astype(float), loss, growth, weight=sample.weight, seed=seed).gain
     own, shuffled = (np.bincount(encoding.source_positions, half) for half in np.split(gains, 2))

@@ -1,8 +1,7 @@
 """The figures of an evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from calibrant.core.wording import listing
 from calibrant.evaluation import BiasVariance, DescriptionLength, Ranking
 from calibrant.evaluation.thresholds import Thresholds
+from calibrant.report.page import Chart
 from calibrant.report.style import (
     AMBER,
     BLUE,
@@ -65,30 +65,21 @@ def error_curve(
     return figure
 
 
-def threshold_figures(curves: Sequence[Thresholds], has_costs: bool) -> list[tuple[Figure, str]]:
-    """The ROC, precision against recall and, for two classes, the cost; each with its caption."""
-    recall = "recall: share of the class found"
-    aucs, precisions = (
-        listing([f"{getattr(own, name):.2f} for {own.event}" for own in curves], len(curves))
-        for name in ("auc", "average_precision")
-    )
-    found = [
-        (
-            _threshold_figure(
-                curves, "ROC", {"false_alarms": "share of other rows flagged", "recall": recall}
-            ),
-            f"The area under the curve is {aucs}. The dashed line is a guess.",
-        ),
-        (
-            _threshold_figure(curves, "Precision and recall", {"recall": recall, "precision": "precision"}),
-            f"Precision is the share of flagged rows that are right. On average it is {precisions}.",
-        ),
-    ]
+def threshold_charts(curves: Sequence[Thresholds], has_costs: bool) -> Iterator[Chart]:
+    """The ROC, precision against recall and, for two classes, the cost."""
+    recall = {"recall": "recall: share of the class found"}
+    aucs = listing([f"{own.auc:.2f} for {own.event}" for own in curves], len(curves))
+    figure = _threshold_figure(curves, "ROC", {"false_alarms": "share of other rows flagged"} | recall)
+    yield Chart(figure, f"The area under the curve is {aucs}. The dashed line is a guess.")
+
+    means = listing([f"{own.average_precision:.2f} for {own.event}" for own in curves], len(curves))
+    figure = _threshold_figure(curves, "Precision and recall", recall | {"precision": "precision"})
+    yield Chart(figure, f"Precision is the share of flagged rows that are right. On average it is {means}.")
+
     if "cost" in curves[0].table:
         labels = {"threshold": "threshold on the chance", "cost": "mean cost" if has_costs else "error rate"}
         caption = "The ring is the threshold in use. It follows from the costs, not from these test rows."
-        found.append((_threshold_figure(curves, "Cost against threshold", labels), caption))
-    return found
+        yield Chart(_threshold_figure(curves, "Cost against threshold", labels), caption)
 
 
 def _threshold_figure(curves: Sequence[Thresholds], title: str, labels: Mapping[str, str]) -> Figure:
@@ -98,11 +89,10 @@ def _threshold_figure(curves: Sequence[Thresholds], title: str, labels: Mapping[
             table = curve.table
             axes.plot(table[across], table[up], color=colour, label=shorten(curve.event, 40 // len(curves)))
             used = table[table["threshold"] == curve.used]
-            axes.plot(
-                used[across], used[up], "o", color=INK, mfc="none", ms=9, label="○ in use" * bool(len(used))
-            )
-            if guess := {"recall": [0, 1], "precision": [curve.share] * 2}.get(up):
-                axes.plot([0, 1], guess, "--", color=MUTED, linewidth=0.8)
+            label = "○ in use" if len(used) else ""
+            axes.plot(used[across], used[up], "o", color=INK, mfc="none", ms=9, label=label)
+            if chance := {"recall": [0, 1], "precision": [curve.share] * 2}.get(up):
+                axes.plot([0, 1], chance, "--", color=MUTED, linewidth=0.8)
         axes.set(xlabel=labels[across], xlim=(-0.03, 1.03))
         axes.xaxis.set_major_formatter(percent_tick)
         _finish(axes, labels[up].partition(":")[0], title, labels[up] != "mean cost")
@@ -193,7 +183,7 @@ def critical_difference_figure(ranking: Ranking) -> Figure:
     return figure
 
 
-def _sweep_axis(axes: Axes, values: Sequence[Any], label: str) -> np.ndarray:
+def _sweep_axis(axes: Axes, values: Sequence[object], label: str) -> np.ndarray:
     """Place a parameter's values: on a logarithmic axis if they span much, by position if not numbers."""
     axes.set_xlabel(label)
     if not all(isinstance(value, Real) for value in values):

@@ -45,14 +45,11 @@ def _decisions(result: Evaluation) -> Iterator[Block]:
     if not isinstance(errors := result.errors, ClassificationErrors):
         return
     if result.thresholds:
-        yield Charts(
-            [Chart(*own) for own in figures.threshold_figures(result.thresholds, bool(result.costs))], "small"
-        )
+        yield Charts(list(figures.threshold_charts(result.thresholds, bool(result.costs))), "small")
     yield from class_tables(errors)
     if costs := result.costs:
-        yield class_grid(
-            "Your costs", costs.classes, costs.values, "Each decision has the least expected cost."
-        )
+        caption = "Each decision has the least expected cost."
+        yield class_grid("Your costs", costs.classes, costs.values, caption)
 
 
 def _models(result: Evaluation) -> Iterator[Block]:
@@ -82,10 +79,10 @@ def _models(result: Evaluation) -> Iterator[Block]:
         panels.append(Chart(figure, caption))
     if split := insight.bias_variance:
         caption = f"Bias and variance of {refitted}, from {split.n_rounds} resamples."
-        caption += " Variance counts as negative in rows where it helps." * classes
-        panels.append(
-            Chart(figures.bias_variance_figure(split, FAMILIES[insight.decomposed].setting), caption)
-        )
+        if classes:
+            caption += " Variance counts as negative in rows where it helps."
+        figure = figures.bias_variance_figure(split, FAMILIES[insight.decomposed].setting)
+        panels.append(Chart(figure, caption))
     yield Charts(panels)
 
 
@@ -95,10 +92,8 @@ def _features(result: Evaluation) -> Iterator[Block]:
     yield Bullets([f"By {way} selection, best first: {', '.join(names)}." for way, names in orders])
     caption = "Green features beat every shuffled copy in most rounds; grey ones rarely do."
     panels = [Chart(figures.relevance_figure(result.relevance), caption)]
-    if (
-        insight.reduction is not None
-        and len(lines := _lines(result, insight.reduction, "method", "dimensions")) > 1
-    ):
+    lines = {} if insight.reduction is None else _lines(result, insight.reduction, "method", "dimensions")
+    if len(lines) > 1:
         level = ("all", lines.pop("all columns").iloc[0])
         lines = {name.removesuffix(" selection"): line for name, line in lines.items()}
         labels = "dimensions kept", _plain_measure(result)
@@ -146,14 +141,11 @@ def _dimensions(result: Evaluation) -> Iterator[Block]:
     if insight.distances is not None:
         lines = {"ratio": insight.distances.set_index("added")["ratio"]}
         figure = figures.lines_figure(lines, "noise columns added", "nearest ÷ farthest", True, SMALL)
-        panels.append(
-            Chart(figure, "In many dimensions a row's nearest neighbour is almost as far as its farthest.")
-        )
+        caption = "In many dimensions a row's nearest neighbour is almost as far as its farthest."
+        panels.append(Chart(figure, caption))
     if insight.cubes is not None:
         cubes = insight.cubes.set_index("dimensions")
-        lines = dict(
-            zip(("empty cubes", "rows in them", "error rate"), (cubes[name] for name in cubes), strict=True)
-        )
+        lines = dict(cubes.set_axis(["empty cubes", "rows in them", "error rate"], axis=1).items())
         figure = figures.lines_figure(lines, "columns used", "share", True, SMALL)
         cut = "" if classes else " The target is cut at its median."
         panels.append(Chart(figure, f"Each column is cut in four, and each cube predicts its majority.{cut}"))

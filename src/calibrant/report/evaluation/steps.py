@@ -1,7 +1,6 @@
 """A page for each result of `calibrant.evaluation`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -21,6 +20,8 @@ from calibrant.report.evaluation import figures
 from calibrant.report.evaluation.tables import class_tables, error_table, pairs_table
 from calibrant.report.page import Block, Chart, Charts, Fact, Page, Section, Table, Tone
 from calibrant.report.probabilities.page import audit_page
+
+_MOST_SETTINGS = 30
 
 
 def errors_page(errors: RegressionErrors | ClassificationErrors) -> Page:
@@ -53,6 +54,7 @@ def choice_page(choice: Choice) -> Page:
     """A search over models and settings."""
     setting = ", ".join(f"{name}={value}" for name, value in choice.params.items())
     reported = choice.reported
+    best = choice.table.drop(columns=["best", "chosen"]).nsmallest(_MOST_SETTINGS, "development")
     facts = [
         Fact("In the search", amount(choice.development_loss), "flattered by the choice"),
         Fact("Corrected", amount(choice.corrected.value), "allowing for the choice"),
@@ -63,11 +65,7 @@ def choice_page(choice: Choice) -> Page:
         f"Use {setting if choice.name in setting else f'{choice.name} {setting}'.strip()}.",
         f"Expect a mean {choice.loss} loss of {amount(reported.value)} "
         f"({amount(reported.low)} to {amount(reported.high)}) on new rows.",
-        [
-            _numbers(
-                choice.table.drop(columns=["best", "chosen"]).nsmallest(30, "development"), text_columns=3
-            )
-        ],
+        [_numbers(best, text_columns=3)],
         facts,
     )
 
@@ -76,11 +74,7 @@ def bias_variance_page(result: BiasVariance) -> Page:
     """A split of the loss."""
     table = result.table
     best = table.loc[table["loss"].idxmin()]
-    where = (
-        ""
-        if result.param_name is None
-        else f" with {result.param_name} at {best['value']}, where it is least,"
-    )
+    where = f" with {result.param_name} at {best['value']}, where it is least," if result.param_name else ""
     return _page(
         "Bias and variance",
         f"The loss{where} is {amount(best['loss'])}; variance accounts for {amount(best['variance'])}.",
@@ -155,8 +149,10 @@ def _page(
 
 
 def _numbers(table: pd.DataFrame, text_columns: int = 1) -> Table:
-    def cell(value: Any) -> str:
-        return amount(value) if isinstance(value, float) else "–" if value is None else str(value)
+    def cell(value: object) -> str:
+        if value is None:
+            return "–"
+        return amount(value) if isinstance(value, float) else str(value)
 
     header = [name.replace("_", " ").capitalize() for name in table.columns]
     return Table(header, [list(map(cell, row)) for row in table.itertuples(index=False)], "", text_columns)

@@ -5,7 +5,7 @@ import shlex
 from calibrant.core.wording import column_name, counted, fraction, listing, nominal, percent, row_count
 from calibrant.evaluation.recommendation.result import Evaluation
 from calibrant.report.evaluation.tables import error_table, shown, span
-from calibrant.report.page import Block, Bullets, Callout, Fact, Page, Section, Table, Text
+from calibrant.report.page import Block, Bullets, Callout, Fact, Page, Section, Table, Text, Tone
 
 AUDIT = "Audit of the winner"
 FEATURES = "Which features"
@@ -17,11 +17,12 @@ def summary_page(result: Evaluation) -> Page:
     """The recommendation and its evidence, and last the audit of the winner."""
     next_step, command = _next_step(result)
     leaks = [Callout(leak.describe(result.target), tone="bad") for leak in result.leaks]
+    tone: Tone = "good" if result.beats_baseline else "unsure"
     return Page(
         title=f"Evaluation of {column_name(result.target)}",
         headline=_headline(result),
         summary=_expectation(result),
-        tone="bad" if result.leaks else "good" if result.beats_baseline else "unsure",
+        tone="bad" if leaks else tone,
         where=_where(result),
         why=_why(result),
         next_step=next_step,
@@ -51,10 +52,11 @@ def _headline(result: Evaluation) -> str:
 def _expectation(result: Evaluation) -> str:
     measure, metric, sample = result.measure, result.metric, result.choice.trials.sample
     rows = f"{result.n_test:,} later rows" if sample.time is not None else row_count(result.n_test)
-    rows += " of other groups" * (sample.groups is not None and not sample.copies)
-    sentences = (
-        [] if result.beats_baseline and not result.leaks else [f"The best bet so far is {result.winner}."]
-    )
+    if sample.groups is not None and not sample.copies:
+        rows += " of other groups"
+    sentences = []
+    if result.leaks or not result.beats_baseline:
+        sentences.append(f"The best bet so far is {result.winner}.")
     sentences.append(
         f"On {rows} that had no part in choosing it, its {metric.words} is "
         f"{shown(measure.model.value, metric.is_share)} ({nominal(result.level)} confidence: "

@@ -47,14 +47,10 @@ def class_tables(errors: ClassificationErrors) -> list[Block]:
         for own in errors.by_class
     ]
     header = ["Class", "Rows", "Sensitivity", "Specificity", "Precision"]
+    caption = "The number of test rows with each decision."
     return [
         Table(header, rows, "Each class against all others, with confidence intervals."),
-        class_grid(
-            "Confusion matrix",
-            errors.classes,
-            errors.confusion,
-            "The number of test rows with each decision.",
-        ),
+        class_grid("Confusion matrix", errors.classes, errors.confusion, caption),
     ]
 
 

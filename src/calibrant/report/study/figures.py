@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from calibrant.core.arrays import Floats
 from calibrant.report.style import (
     AMBER,
     BLUE,
@@ -35,7 +36,9 @@ def standings(ranking: pd.DataFrame) -> Figure:
     """Each method's score over the best one's, with its confidence limits."""
     with labelled_rows(ranking["model"].tolist(), height=1.1 + 0.32 * len(ranking)) as (figure, axes):
         for row, own in enumerate(ranking.itertuples()):
-            colour = GREEN if own.rank == 1 else BLUE if own.worse else MUTED
+            colour = BLUE if own.worse else MUTED
+            if own.rank == 1:
+                colour = GREEN
             axes.plot([own.low, own.high], [row, row], color=colour, linewidth=2)
             axes.plot(own.relative_score, row, "o", color=colour)
         axes.axvline(1, color=INK, linewidth=1, linestyle="--")
@@ -61,7 +64,7 @@ def coverage_dots(coverages: Mapping[str, pd.Series], level: float) -> Figure:
     return figure
 
 
-def coverage_bins(coverage: ArrayLike, level: float) -> NDArray[np.float64]:
+def coverage_bins(coverage: ArrayLike, level: float) -> Floats:
     """Bin edges with the level among them: the finest that leave few models to the first, open bin."""
     for bins_above in (20, 10, 4, 2, 1):
         step = (1 - level) / bins_above
@@ -72,7 +75,7 @@ def coverage_bins(coverage: ArrayLike, level: float) -> NDArray[np.float64]:
 
 
 def coverage_histogram(
-    series: Mapping[str, ArrayLike], edges: NDArray[np.float64], level: float, title: str = ""
+    series: Mapping[str, ArrayLike], edges: Floats, level: float, title: str = ""
 ) -> Figure:
     """One or two sets of coverages; the first bar gathers all lower values. With a title, a small panel."""
     step = edges[1] - edges[0]
@@ -113,7 +116,7 @@ def class_bars(counts: pd.DataFrame) -> Figure:
     return figure
 
 
-def range_lines(coverages: NDArray[np.float64], level: float) -> Figure:
+def range_lines(coverages: Floats, level: float) -> Figure:
     """Coverage in each range of the input: a line a model (evenly thinned past 2,000), and their mean."""
     ranges = np.arange(1, coverages.shape[1] + 1)
     shown = coverages[:: -(-len(coverages) // _MOST_LINES)]

@@ -1,7 +1,6 @@
 """A study's conclusion and main tables in words, for the terminal and the report alike."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -132,12 +131,12 @@ def _probabilities(result: StudyResult) -> Page:
     failing = verdicts.drop(["holds", "inconclusive"], errors="ignore")
     share, worst = failing.sum() / result.models, targets.loc[targets["share_failing"].idxmax()]
     counts = [f"“{verdict}” for {count:,}" for verdict, count in verdicts.items()]
-    holds = verdicts.index[0] == "holds"
+    tone: Tone = "good" if verdicts.index[0] == "holds" else "unsure"
     return Page(
         "",
         f"The probabilities fail for {failing.sum():,} of {counted(result.models, 'model')}",
         f"An audit of each would say {listing(counts, 6)}.",
-        "bad" if share > _FLAGS_BEYOND_CHANCE else "good" if holds else "unsure",
+        "bad" if share > _FLAGS_BEYOND_CHANCE else tone,
         facts=[
             Fact("Models", f"{result.models:,}", f"of {result.planned:,} planned"),
             Fact("Accuracy", percent(result.fitted["accuracy"].mean()), "on average"),
@@ -176,7 +175,7 @@ def cause_name(kind: str) -> str:
     return _CAUSES.get(kind, kind.replace("_", " "))
 
 
-def group_label(column: str, value: Any) -> str:
+def group_label(column: str, value: str | int) -> str:
     """A table, input set or training size, named so that it can stand alone."""
     if column == "input_set":
         return "all inputs" if value == ALL else counted(int(value), "input")
