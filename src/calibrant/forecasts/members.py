@@ -67,7 +67,8 @@ class Members(Forecast):
         left, right = (
             np.take_along_axis(change, end(place).astype(np.intp), 1) for end in (np.floor, np.ceil)
         )
-        shifted, moved = ordered + left + (right - left) * (place % 1), np.empty_like(ordered)
+        shifted = ordered + left + (right - left) * (place % 1)
+        moved = np.empty_like(ordered)
         positive = ~(new.values < 0).any(axis=1, keepdims=True) & (ordered >= 0)
         np.maximum(shifted, 0, out=shifted, where=positive)
         np.put_along_axis(moved, order, np.sort(shifted, axis=1), axis=1)
@@ -82,7 +83,8 @@ class Members(Forecast):
 
         Ties are broken at random, so that valid forecasts of counts give a flat histogram too.
         """
-        below, tied = (self.values < y[:, None]).sum(axis=1), (self.values == y[:, None]).sum(axis=1)
+        below = (self.values < y[:, None]).sum(axis=1)
+        tied = (self.values == y[:, None]).sum(axis=1)
         transformed = (below + random_stream(seed, "ranks").random(len(y)) * (tied + 1)) / (self.sizes + 1)
         bins = min(self.usual_size, len(_USUAL_LEVELS)) + 1
         return np.histogram(transformed[self.sizes > 0], bins, (0, 1))[0]

@@ -96,8 +96,11 @@ class Intervals(Forecast):
     @cached_property
     def side(self) -> Side:
         """Which bounds are stated. The other one of a one-sided claim is infinite in every row."""
-        no_lower, no_upper = not (self.lower > -np.inf).any(), not (self.upper < np.inf).any()
-        return "both" if no_lower == no_upper else "upper" if no_lower else "lower"
+        no_lower = not (self.lower > -np.inf).any()
+        no_upper = not (self.upper < np.inf).any()
+        if no_lower == no_upper:
+            return "both"
+        return "upper" if no_lower else "lower"
 
     def check(self, sample: Sample, tolerance: float = TOLERANCE) -> Checks:
         """Each row's miss and interval score. A lone bound scores its slack, or its miss times the odds."""

@@ -92,7 +92,7 @@ class ProbabilityColumns:
 
     def notes(self, X: Inputs) -> tuple[str, ...]:
         """What a reader should know about how the columns were read."""
-        notes = ["The probabilities were read as percentages."] * (self.scale != 1)
+        notes = [] if self.scale == 1 else ["The probabilities were read as percentages."]
         if strays := self._strays(_values(as_frame(X), self.columns)):
             notes.append(f"Impossible probabilities in {row_count(strays)} were treated as missing.")
         return tuple(notes)

@@ -148,7 +148,8 @@ def audit_forecasts(
     audit = partial(
         audit_quantiles, by=by, level=level, confidence=confidence, tolerance=tolerance, seed=random_state
     )
-    waiting, crossed = len(forecasts) - len(judged), int(forecasts.quantiles.crossed.sum())
+    waiting = len(forecasts) - len(judged)
+    crossed = int(forecasts.quantiles.crossed.sum())
     result = replace(
         audit(judged),
         n_without_outcome=waiting,
@@ -172,7 +173,9 @@ def _frame(table: PathLike | Inputs) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _names(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else [] if names is None else list(map(str, names))
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) else list(map(str, names))
 
 
 def _with_outcomes(forecasts: ForecastTable) -> ForecastTable:

@@ -40,8 +40,11 @@ class QuantileAdapter(Adapter):
         return [level for level, _, _ in self._bounds]
 
     def side_at(self, level: float) -> int | None:
-        _, low, high = self._bounds[self.place_of(level)] if self._bounds else (level, 0, 0)
-        return 1 if low is None else 0 if high is None else None
+        if not self._bounds:
+            return None
+        _, *places = self._bounds[self.place_of(level)]
+        stated = [side for side, place in enumerate(places) if place is not None]
+        return stated[0] if len(stated) == 1 else None
 
     def forecast(self, X: Inputs, level: float) -> Forecast:
         if self.classifies:

@@ -218,7 +218,8 @@ def _rows_by_kind(
         return (nowhere, where(stated), [nowhere]) if layout.sample else (nowhere, nowhere, [where(stated)])
     starts = np.flatnonzero(changes(frame[layout.kind]))
     codes, kinds = labels_of(frame[layout.kind].iloc[starts])
-    codes, kinds = np.repeat(codes, np.diff(starts, append=len(frame))), np.char.lower(kinds.astype(str))
+    codes = np.repeat(codes, np.diff(starts, append=len(frame)))
+    kinds = np.char.lower(kinds.astype(str))
     read = ("quantile", *(["sample"] if layout.sample else []), *_POINT_KINDS)
     if others := sorted(set(kinds.tolist()) - set(read)):
         left = int(np.isin(kinds, others)[codes].sum())

@@ -73,9 +73,11 @@ def _quantile_named(name: str, thousandths: bool) -> Stated | None:
     elif match := _QUANTILE.fullmatch(name):
         number = match["number"]
         in_thousandths = thousandths and len(number) == 3 and number.isdigit()
-        model, level = _model(match), int(number) / 1000 if in_thousandths else _share(number)
+        model = _model(match)
+        level = int(number) / 1000 if in_thousandths else _share(number)
     elif _BARE_QUANTILE.fullmatch(name):
-        model, level = ONLY_MODEL, float(name[:-1]) / 100 if name.endswith("%") else float(name)
+        model = ONLY_MODEL
+        level = float(name[:-1]) / 100 if name.endswith("%") else float(name)
     else:
         return None
     return Stated(name, model, round(level, 10)) if 0 < level < 1 else None

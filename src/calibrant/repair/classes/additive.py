@@ -114,7 +114,8 @@ def fit_ridge(
         )
         return best.x.reshape(coefficients.shape) @ inverse
 
-    coefficients, least = np.zeros((len(learning) * outputs, len(terms))), losses @ testing.sum(axis=0)
+    coefficients = np.zeros((len(learning) * outputs, len(terms)))
+    least = losses @ testing.sum(axis=0)
     for penalty in _PENALTIES:
         tried = solve(penalty, coefficients)
         loss = np.vdot(losses_and_residuals(offset + added(tried), wanted)[0], testing)

@@ -177,7 +177,8 @@ def _methods(method: str, recent: bool, by_inputs: bool) -> list[Method]:
 
 def _set_calibration(checked: Sample, held_out: Probabilities) -> SetCalibration:
     """In time, the later half: it is the most like what comes next, and its fits had learned the most."""
-    rows, truth = thin(np.arange(len(checked)), BUDGET.searched), held_out.truth(checked.y)
+    rows = thin(np.arange(len(checked)), BUDGET.searched)
+    truth = held_out.truth(checked.y)
     if checked.time is not None:
         latest = max(min(len(checked) // 2, len(rows)), _ROWS_FOR_SETS)
         rows = np.argsort(checked.time, kind="stable")[-latest:]

@@ -36,7 +36,9 @@ def replay(record: Record, wanted: Mask, levels: Floats | None = None) -> tuple[
         scales = first_scales(record)
         if levels is not None:
             given = _restate(record, levels, given.centre, scales[0], by_series=True)
-        values, shift, weight = given.values.copy(), np.zeros(len(record)), np.zeros(len(record))
+        values = given.values.copy()
+        shift = np.zeros(len(record))
+        weight = np.zeros(len(record))
         before = given.score(record.y)
         taught = wanted & (record.pooled.at_origin > 0)
         for news in map(News, np.unique(record.news[taught])):

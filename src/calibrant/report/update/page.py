@@ -28,7 +28,8 @@ def update_page(result: UpdateResult) -> Page:
 def plot_history(result: UpdateResult) -> Figure:
     """Each period's rate with its limits, beside what was promised."""
     observed, low, high, promised = np.array([shown_rates(result, period) for period in result.history]).T
-    places, colours = np.arange(len(observed)), [RED if period.alarm else BLUE for period in result.history]
+    places = np.arange(len(observed))
+    colours = [RED if period.alarm else BLUE for period in result.history]
     with drawing() as (figure, axes):
         axes.stairs(promised, np.arange(len(places) + 1) - 0.5, baseline=None, color=MUTED, linestyle="--")
         axes.vlines(places, low, high, colors=colours, alpha=0.5)
@@ -37,5 +38,6 @@ def plot_history(result: UpdateResult) -> Figure:
         axes.set_xticks(labelled, [result.history[place].label for place in labelled], size=9)
         axes.yaxis.set_major_formatter(percent_tick)
         axes.set(xlabel="Period", ylabel=rate_name(result))
-        key(axes, [("promised", MUTED), ("observed", BLUE), *[("alarm", RED)] * (RED in colours)])
+        alarms = [("alarm", RED)] if RED in colours else []
+        key(axes, [("promised", MUTED), ("observed", BLUE), *alarms])
     return figure

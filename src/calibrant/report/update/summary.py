@@ -2,7 +2,7 @@
 
 from calibrant.core.wording import amount, column_name, nominal, percent, row_count
 from calibrant.forecasts.monitor import FALSE_ALARMS, Period
-from calibrant.report.page import Bullets, Fact, Page, Section, Table
+from calibrant.report.page import Bullets, Fact, Page, Section, Table, Tone
 from calibrant.workflows.update.result import UpdateResult
 
 _MOST_LISTED = 24
@@ -22,12 +22,13 @@ def summary_page(result: UpdateResult) -> Page:
         summary = f"On the new outcomes alone: {audit.headline[0].lower()}{audit.headline[1:]}."
         if result.audit is not None and result.audit.fails:
             summary += " A sound model has such periods now and then, above all if its rows miss together."
+    calm: Tone = "neutral" if audit is None else "good"
     next_step, command = _next_step(result)
     return Page(
         title=f"Update of {column_name(result.target)}{f', {result.source}' if result.source else ''}",
         headline=headline,
         summary=summary,
-        tone="bad" if result.alarm else "neutral" if audit is None else "good",
+        tone="bad" if result.alarm else calm,
         where=audit.where if audit and result.alarm else "",
         why=audit.why if audit and result.alarm else "",
         next_step=next_step,
@@ -76,7 +77,7 @@ def _history(result: UpdateResult) -> Table:
     for period in result.history[-_MOST_LISTED:]:
         observed, low, high, promised = map(percent, shown_rates(result, period))
         cells = [f"{period.n:,}", observed, f"{low} to {high}", promised, amount(period.score)]
-        rows.append([period.label, *cells, "alarm" * period.alarm])
+        rows.append([period.label, *cells, "alarm" if period.alarm else ""])
     rate = "Happened" if result.event else "Coverage"
     header = ["Period", "Rows", rate, "95% limits", "Promised", "Score", ""]
     return Table(header, rows, "Each period is judged on the model as it was before those outcomes came in.")

@@ -148,7 +148,7 @@ def _from_model(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | Set
     before = rehearsal.checked.before
     assert isinstance(before, Probabilities)
     result = audit_classes(sample[rehearsal.checked.rows], before, settings)
-    notes = [_DEFAULT_MODEL] * (estimator is None) + rehearsal.notes
+    notes = [_DEFAULT_MODEL, *rehearsal.notes] if estimator is None else rehearsal.notes
     effects = _effects(rehearsal.last.model, result, request.random_state)
     result = replace(result, target=rows.target, effects=effects, notes=(*notes, *result.notes))
     result = _with_rehearsal(result, sample, rehearsal, settings) if settings.repairs else result

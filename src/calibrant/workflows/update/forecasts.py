@@ -46,7 +46,8 @@ def news_of_forecasts(
     marks = row_hashes(pd.DataFrame(ids))
     is_new &= ~np.isin(marks, part.monitor.seen)  # those that the history has since let go of
     n_given = int(np.count_nonzero(~np.isnan(given)))
-    n_repeated, outcome = max(n_given - int(is_new.sum()), 0), reader.layout.target or "outcome"
+    n_repeated = max(n_given - int(is_new.sum()), 0)
+    outcome = reader.layout.target or "outcome"
     news = News(part.with_history(history), outcome, n_repeated, len(given) - n_given, marks[is_new])
     if not is_new.any():
         return news

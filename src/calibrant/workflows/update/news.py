@@ -134,12 +134,14 @@ def periods_of(
     sample: Sample, rows: Positions, table: pd.DataFrame, earlier: int
 ) -> list[tuple[str, Positions]]:
     """A period for each month if the rows span several, and otherwise one."""
+    if not len(rows):
+        return []
     dates = table.select_dtypes("datetime")
     days: Floats | None = sample.time if sample.dated else None
     if sample.time is None and dates.shape == (len(sample), 1) and dates.notna().all(axis=None):
         days = as_clock(dates.iloc[:, 0])[0]
-    if not len(rows) or days is None:
-        return [(f"update {earlier + 1}", rows)] * bool(len(rows))
+    if days is None:
+        return [(f"update {earlier + 1}", rows)]
     day = np.floor(days[rows]).astype(np.int64).astype("datetime64[D]")
     months = day.astype("datetime64[M]")
     if np.ptp(days[rows]) < _SEVERAL_MONTHS:
