@@ -74,6 +74,11 @@ def test_a_late_cell_of_another_form(read_column, first, last, value):
     np.testing.assert_array_equal(read_column([first] * 200 + [last]), [float(first)] * 200 + [value])
 
 
+def test_an_early_stray_word_before_blocks_of_plain_numbers(read_column):
+    column = read_column(["1.5"] * 31 + ["late"] + ["1.5"] * 200)
+    assert column.isna().tolist() == [False] * 31 + [True] + [False] * 200
+
+
 def test_quoted_line_breaks_may_cross_blocks(read_column):
     cells = [f"line {number}\nand\n\nmore, or less" for number in range(60)]
     assert read_column(f'"{cell}"' for cell in cells).tolist() == cells

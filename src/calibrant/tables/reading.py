@@ -128,7 +128,8 @@ def _whole_columns(
                 else:
                     plain[name].append(part)
             for name in columns.keys() - plain:
-                chunks[name] += columns[name].chunks
+                if cells.has_types or is_text(columns[name]):
+                    chunks[name] += columns[name].chunks
     whole: dict[str, Column] = {
         name: pa.chunked_array(parts) for name, parts in chunks.items() if sum(map(len, parts)) == n_rows
     }
