@@ -79,6 +79,12 @@ def test_an_early_stray_word_before_blocks_of_plain_numbers(read_column):
     assert column.isna().tolist() == [False] * 31 + [True] + [False] * 200
 
 
+def test_many_more_rows_than_the_first_lines_suggest(read_column, monkeypatch):
+    monkeypatch.setattr(delimited, "_HEAD_BYTES", 300)
+    values = [10**14] * 20 + [1, 2] * 500 + [0.5]
+    assert read_column(values).tolist() == values
+
+
 def test_quoted_line_breaks_may_cross_blocks(read_column):
     cells = [f"line {number}\nand\n\nmore, or less" for number in range(60)]
     assert read_column(f'"{cell}"' for cell in cells).tolist() == cells

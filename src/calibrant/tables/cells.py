@@ -33,6 +33,7 @@ class Cells:
     read_blocks: Callable[[list[str], set[int]], Iterable[pa.Table]]  # as `blocks`, but with nothing left out
     dialect: Dialect | None = None  # of delimited text
     n_rows: int | None = None  # of a file that stores types, and knows its length
+    expected_rows: int = 0  # a rough count, to reserve memory by
     with_points: frozenset[int] = frozenset()  # the positions of columns known to have decimal points
     keeps_empty_rows: bool = False  # a line of separators alone is then a row of gaps
 

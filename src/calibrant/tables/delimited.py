@@ -29,6 +29,7 @@ from calibrant.tables.words import is_text
 _HEAD_BYTES = 2**20
 _BLOCK_BYTES = 2**23
 _BYTES_PER_COLUMN = 4096  # the least that is worth parsing at once
+_SPARE_ROWS = 1.1  # later lines may be shorter than the first; room that stays unused takes no memory
 _MANY_COMMENTS = 10
 _ROWS_JUDGED = 30
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -41,6 +42,7 @@ def open_delimited(path: PathLike, options: ReadingOptions) -> Cells:
     open_bytes = _opener(path, options.encoding)
     with reading(path), open_bytes() as file:
         start = _whole_lines(file, _HEAD_BYTES)
+        size = file.seek(0, io.SEEK_END)
     text, encoding = decode(start, path)
     sep, layout, above, first_rows = _read_head(text[: 2 * _HEAD_BYTES], path, options)
     has_mark = start.startswith(codecs.BOM_UTF8)
@@ -62,7 +64,8 @@ def open_delimited(path: PathLike, options: ReadingOptions) -> Cells:
             yield from _blocks(file, dialect, floats, gatherer)
         notes += gatherer.notes()
 
-    return Cells(path, layout, read_blocks, dialect)
+    n_lines = min(size * start.count(b"\n") // len(start), size // layout.width)
+    return Cells(path, layout, read_blocks, dialect, expected_rows=int(_SPARE_ROWS * n_lines))
 
 
 def _opener(path: PathLike, encoding: str | None) -> Callable[[], BinaryIO]:
@@ -157,10 +160,11 @@ def _split_evenly(data: bytes, dialect: Dialect, floats: set[int], width: int) -
         return None
     has_quotes = b'"' in data
     types = {str(position): pa.float64() if position in floats else pa.string() for position in range(width)}
+    each_thread = max(2**20, _BYTES_PER_COLUMN * width, len(data) // pa.cpu_count() + 1)
     try:
         block = arrow_csv.read_csv(
             pa.BufferReader(_single_spaced(data) if dialect.sep == SPACES else data),
-            arrow_csv.ReadOptions(column_names=list(types), block_size=max(2**20, _BYTES_PER_COLUMN * width)),
+            arrow_csv.ReadOptions(column_names=list(types), block_size=each_thread),
             arrow_csv.ParseOptions(delimiter=dialect.sep, newlines_in_values=has_quotes),
             arrow_csv.ConvertOptions(
                 check_utf8=False,

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,9 @@ from calibrant.tables.words import (
 
 CLOCK = ":"  # the spelling of durations such as 12:34, which are read as seconds
 
+Proof = str | bool
+"""A way to spell values that a column can prove: a decimal mark, or whether dates start with the day."""
+
 _STRAY_SHARE = 0.1
 _FEW_STRAYS = 2
 _MANY_VALUES = 20
@@ -43,25 +46,13 @@ _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 class PlainColumn:
     """Numbers or ISO dates that no spelling could change."""
 
-    parsed: pa.ChunkedArray
-    proven: set[Any]
+    parsed: np.ndarray  # with NaN or NaT for a gap
+    proven: set[Proof]
 
     def values(self) -> np.ndarray:
         """The values; as integers if that loses nothing."""
-        values = np.require(self.parsed.to_numpy(), requirements="W")
+        values = np.require(self.parsed, requirements="W")
         return whole_if_possible(values) if values.dtype.kind == "f" else values
-
-    @classmethod
-    def joined(cls, parts: list[Self]) -> Self | None:
-        """The rows of all parts, unless they differ in kind or in their decimal mark."""
-        proven, types = set().union(*(part.proven for part in parts)), {part.parsed.type for part in parts}
-        columns = [part.parsed for part in parts]
-        if types == {pa.int64(), pa.float64()}:
-            columns = [column.cast(pa.float64()) for column in columns]
-        elif len(types) > 1:
-            return None
-        chunks = [chunk for column in columns for chunk in column.chunks]
-        return cls(pa.chunked_array(chunks), proven) if len(proven) < 2 else None
 
 
 @dataclass
@@ -174,19 +165,19 @@ def cast_plain(column: pa.ChunkedArray, kind: Kind | None, mark: str | None) -> 
     if kind in (None, "date") and _ISO_DATES.fullmatch(sample):
         with suppress(pa.ArrowInvalid):
             pa.array(first).cast(pa.timestamp("us"))  # fails quickly, which a whole column does not
-            return PlainColumn(column.cast(pa.timestamp("us")), set())
+            return PlainColumn(column.cast(pa.timestamp("us")).to_numpy(), set())
     if kind not in (None, "number"):
         return None
     if _WHOLE_NUMBERS.fullmatch(sample):
         with suppress(pa.ArrowInvalid):
             whole = column.cast(pa.int64())
-            return None if _holds_codes(column, whole) else PlainColumn(whole, set())
+            return None if _holds_codes(column, whole) else PlainColumn(whole.to_numpy(), set())
         fractions = column.filter(pc.match_substring(column, mark or "."))
         sample = "\n".join([*fractions.slice(0, _SAMPLE).to_pylist(), ""])
     if seen := plain_mark(sample, mark):
         with suppress(pa.ArrowInvalid):
             floats = (column if seen == "." else _swap_marks(column)).cast(pa.float64())
-            return PlainColumn(floats, {seen} if plain_mark(sample) else set())
+            return PlainColumn(floats.to_numpy(), {seen} if plain_mark(sample) else set())
     return None
 
 

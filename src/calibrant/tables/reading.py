@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -17,7 +18,7 @@ from calibrant.tables.cells import Cells, is_blank
 from calibrant.tables.conversion import Column, Spelling, type_columns
 from calibrant.tables.delimited import open_delimited
 from calibrant.tables.frames import find_columns
-from calibrant.tables.inference import PlainColumn
+from calibrant.tables.inference import PlainColumn, Proof
 from calibrant.tables.options import ReadingOptions
 from calibrant.tables.parquet import open_parquet, stored_frame
 from calibrant.tables.series import as_text, retype_frame
@@ -77,7 +78,10 @@ def read_table(
     kinds: dict[str, Kind] = dict.fromkeys(find_columns(cells.names, text), "text")
     notes: list[str] = []
     spelling = spelling_of(cells, options)
-    columns = _whole_columns(cells, spelling, kinds, notes)
+    if cells.has_types:
+        columns = dict(zip(cells.names, pa.concat_tables(cells.blocks(notes)).columns, strict=True))
+    else:
+        columns = _whole_columns(cells, spelling, kinds, notes)
     names = cells.real_names(
         lambda name: isinstance(columns[name], pa.ChunkedArray) and is_blank(columns[name])
     )
@@ -100,40 +104,54 @@ def open_table(path: PathLike, options: ReadingOptions, whole: bool) -> Cells:
     return open_parquet(path, whole) if ending in (".parquet", ".pq") else open_delimited(path, options)
 
 
+class _GrowingColumn:
+    """Plain values in one array with room to spare. Joining blocks in the end would take twice the memory."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self.values = self._reserved = np.empty(0, np.int64)
+        self.proven: set[Proof] = set()
+
+    def extend(self, part: PlainColumn) -> bool:
+        """Add rows, unless they differ from the others in kind or in their decimal mark."""
+        held, new = self.values if len(self.values) else part.parsed[:0], part.parsed
+        self.proven |= part.proven
+        if len(self.proven) > 1 or (held.dtype.kind == "M") != (new.dtype.kind == "M"):
+            return False
+        n_rows, dtype = len(held) + len(new), np.result_type(held, new)
+        if n_rows > len(self._reserved) or dtype != held.dtype:
+            self.room = self.room if n_rows <= self.room else len(held) + n_rows
+            self._reserved = np.empty(self.room, dtype)
+            self._reserved[: len(held)] = held
+        self.values = self._reserved[:n_rows]
+        self.values[len(held) :] = new
+        return True
+
+
 def _whole_columns(
     cells: Cells, spelling: Spelling, kept: Container[str], notes: list[str]
 ) -> dict[str, Column]:
     """All rows of each column. Plain ones are converted block by block, so that their text is never held."""
-    plain: dict[str, list[PlainColumn]] = {name: [] for name in cells.names if name not in kept}
-    if cells.has_types:
-        plain.clear()
+    plain = {name: _GrowingColumn(cells.expected_rows) for name in cells.names if name not in kept}
     chunks: dict[str, list[pa.Array]] = defaultdict(list)
-    n_rows = 0
-
-    def convert(name: str, column: pa.ChunkedArray) -> PlainColumn | None:
-        if is_text(column) or cells.dialect is None:
-            return spelling.cast(name, column)
-        return PlainColumn(column, {cells.dialect.decimal})
-
+    n_rows, mark = 0, cells.dialect.decimal if cells.dialect else "."
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for block in cells.blocks(notes, parse=set(plain)):
             n_rows += len(block)
             limits.check_shape(cells.path, n_rows, block.num_columns)
             columns = dict(zip(cells.names, block.columns, strict=True))
-            names = list(plain)
+            texts = {name: column for name, column in columns.items() if is_text(column)}
             spread = pool.map if len(block) >= _ROWS_WORTH_THREADS else map
-            for name, part in zip(names, spread(convert, names, map(columns.get, names)), strict=True):
-                if part is None:
+            names = [name for name in plain if name in texts]
+            cast = dict(zip(names, spread(spelling.cast, names, map(texts.get, names)), strict=True))
+            for name in list(plain):
+                part = cast[name] if name in cast else PlainColumn(columns[name].to_numpy(), {mark})
+                if part is None or not plain[name].extend(part):
                     del plain[name]
-                else:
-                    plain[name].append(part)
-            for name in columns.keys() - plain:
-                if cells.has_types or is_text(columns[name]):
-                    chunks[name] += columns[name].chunks
-    whole: dict[str, Column] = {
-        name: pa.chunked_array(parts) for name, parts in chunks.items() if sum(map(len, parts)) == n_rows
-    }
-    whole |= {name: column for name in list(plain) if (column := PlainColumn.joined(plain.pop(name)))}
+            for name in texts.keys() - plain:
+                chunks[name] += texts[name].chunks
+    whole: dict[str, Column] = {name: PlainColumn(own.values, own.proven) for name, own in plain.items()}
+    whole |= {name: pa.chunked_array(own) for name, own in chunks.items() if sum(map(len, own)) == n_rows}
     if only_began_plain := [name for name in cells.names if name not in whole]:
         again = pa.concat_tables(block.select(only_began_plain) for block in cells.blocks([]))
         whole |= zip(only_began_plain, again.columns, strict=True)

@@ -100,8 +100,8 @@ class TableStream:
     def _lossless_type(self, column: PlainColumn | WordColumn, written: pa.ChunkedArray) -> set[pa.DataType]:
         """The type that loses nothing of a block's column. There is none for gaps, which fit every type."""
         if isinstance(column, PlainColumn):
-            if pa.types.is_timestamp(column.parsed.type):
-                return {column.parsed.type}
+            if column.parsed.dtype.kind == "M":
+                return {pa.timestamp("us")}
             readings = [column.values()]
         elif column.kind == "text":
             return {_LABELS}
