@@ -7,9 +7,9 @@ import pytest
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import find_places
 from calibrant.auditing.order import find_drift, find_runs
+from calibrant.auditing.probabilities.places import OddsChecks
 from calibrant.auditing.ranges import rate_table
 from calibrant.core.sample import Sample
-from calibrant.forecasts import Checks
 
 
 def evidence_of(seed, factor, n=20_000):
@@ -19,7 +19,7 @@ def evidence_of(seed, factor, n=20_000):
     rate = X["risk"].to_numpy()
     event = rng.random(n) < rate * factor(X)
     sample = Sample.of(X, event)
-    return Evidence.of(sample, Checks(event, rate, np.zeros(n), sample.dependence))
+    return Evidence.of(sample, OddsChecks(event, rate, np.zeros(n), sample.dependence))
 
 
 def test_a_high_risk_that_was_promised_is_no_alarm():

@@ -27,7 +27,7 @@ def breakdown_columns(sample: Sample, by: By) -> list[Column]:
 
 def means_by(column: Column, dependence: Dependence, **values: Floats) -> dict[str, Floats]:
     """The weighted means of some values of the rows, in each range of the column that has any."""
-    ranges = column.ranges()[column.codes]
+    ranges = column.parts()
     weight = dependence.weighted(np.ones(len(ranges)))
     total = np.bincount(ranges, weight)
     filled = total > 0

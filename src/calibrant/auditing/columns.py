@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pandas.api import types
 
 from calibrant.core.arrays import Floats, Positions, Rows
@@ -43,6 +43,10 @@ class Column:
         return replace(self, codes=self.codes[rows])
 
     @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
     def n_bins(self) -> int:
         return len(self.starts)
 
@@ -72,6 +76,14 @@ class Column:
         merged = np.unique(np.minimum(middles * n_ranges, n_ranges - 1).astype(int), return_inverse=True)[1]
         return np.append(merged, merged[-1] + 1)
 
+    def parts(self, rows: Rows = slice(None)) -> Positions:
+        """The range that each row lies in."""
+        return self.ranges().take(self.codes[rows])
+
+    def describe_part(self, part: int) -> str:
+        """One of the ranges as a condition."""
+        return self.describe(np.flatnonzero(self.ranges() == part).tolist())
+
     def label(self, bins: Sequence[int]) -> str:
         """Some bins without the column's name: "7 to 8", "below 2.5", "north or west"."""
         first, last = min(bins), max(bins)
@@ -80,14 +92,14 @@ class Column:
         if self.stops is None:
             return listing([self.show(self.starts[code]) for code in bins], joint="or")
         start, stop = self.show(self.starts[first]), self.show(self.stops[last])
-        if start == stop or (first == 0 and last == self.n_bins - 1):
-            return start if start == stop else f"{start} to {stop}"
-        dated = self.dated
-        if first == 0:
-            return f"{('before' if dated else 'below') if self.open_ended else 'up to'} {stop}"
-        return (
-            f"{start} or {'later' if dated else 'more'}" if last == self.n_bins - 1 else f"{start} to {stop}"
-        )
+        if start == stop:
+            return start
+        lowest, highest = first == 0, last == self.n_bins - 1
+        if lowest == highest:
+            return f"{start} to {stop}"
+        if highest:
+            return f"{start} or {'later' if self.dated else 'more'}"
+        return f"{'before' if self.dated else 'below'} {stop}" if self.open_ended else f"up to {stop}"
 
     def describe(self, bins: Sequence[int]) -> str:
         """Some bins as a condition: "hr 7 to 8", "region = north"."""
@@ -109,22 +121,22 @@ def bin_columns(inputs: pd.DataFrame | None, derived: Mapping[str, Floats]) -> l
         columns = parallel_map(lambda item: bin_column(str(item[0]), item[1]), inputs.items(), jobs)
     taken = {column.name for column in columns}
     for name, values in derived.items():
-        columns.append(bin_column(f"the {name}" if name in taken else name, values, is_input=False))
+        columns.append(replace(bin_column(f"the {name}" if name in taken else name, values), is_input=False))
     return [column for column in columns if np.count_nonzero(column.counts) > 1]
 
 
-def bin_column(name: str, values: Any, *, quantiles: Floats = QUANTILES, is_input: bool = True) -> Column:
+def bin_column(name: str, values: ArrayLike, quantiles: Floats = QUANTILES) -> Column:
     """Bin numbers and dates by quantile, and anything else by category."""
     if getattr(values, "dtype", None) == np.float64:  # the usual case, without pandas' checks
-        return _bin_numbers(name, np.ascontiguousarray(values), quantiles, _number, is_input)
+        return _bin_numbers(name, np.ascontiguousarray(values), quantiles, _number)
     series = values if isinstance(values, pd.Series) else pd.Series(values, copy=False)
     if series.dtype == object:
         series = series.infer_objects()
     if types.is_datetime64_any_dtype(series):
         seconds = (series.dt.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds()
-        return _bin_numbers(name, as_numbers(seconds), quantiles, _date, is_input)
+        return _bin_numbers(name, as_numbers(seconds), quantiles, _date)
     if is_number(series):
-        return _bin_numbers(name, as_numbers(series), quantiles, _number, is_input)
+        return _bin_numbers(name, as_numbers(series), quantiles, _number)
     return _bin_categories(name, series)
 
 
@@ -140,28 +152,18 @@ def as_numbers(series: pd.Series) -> Floats:
     return series.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _bin_numbers(
-    name: str,
-    values: Floats,
-    quantiles: Floats,
-    show: Callable[[Any], str],
-    is_input: bool,
-) -> Column:
+def _bin_numbers(name: str, values: Floats, quantiles: Floats, show: Callable[[float], str]) -> Column:
     known = np.isfinite(values)
     present = values if known.all() else values[known]
+    sample = present
     if len(present) > _SAMPLE:  # at random, since a stride could fall in step with a cycle in the rows
-        sample = np.sort(present[random_stream(0, "bins").integers(len(present), size=_SAMPLE)])
-    else:
-        sample = np.sort(present)
+        sample = present[random_stream(0, "bins").integers(len(present), size=_SAMPLE)]
+    sample, open_ended = np.sort(sample), False
     few = np.count_nonzero(np.diff(sample)) < MOST_VALUES
     if few and len(distinct := np.sort(pd.unique(present))) <= min(MOST_VALUES, len(present) // 3):
         starts = stops = distinct
-        open_ended = False
         if show is _number and not _whole(distinct):
             show = partial(_number, digits=_telling_digits(distinct))
-    elif len(present) == 0:
-        starts = stops = present
-        open_ended = False
     else:
         open_ended = show is _date or not (_whole(sample) and _whole(present))
         edges = _edges(sample, quantiles, show is _date) if open_ended else _at(sample, quantiles)
@@ -174,7 +176,7 @@ def _bin_numbers(
         reached.view(np.uint8).sum(axis=0, dtype=np.uint8, out=codes[start : start + _CHUNK])
     if present is not values:
         codes[~known] = len(starts)
-    return Column(name, codes, starts.tolist(), stops.tolist(), open_ended, show, is_input)
+    return Column(name, codes, starts.tolist(), stops.tolist(), open_ended, show)
 
 
 def _whole(values: Floats) -> bool:
@@ -221,10 +223,10 @@ def _bin_categories(name: str, series: pd.Series) -> Column:
 
 def _telling_digits(distinct: Floats) -> int:
     """Enough digits to tell a few values apart, such as those of a standardised count."""
-    enough = (
-        digits for digits in range(4, 12) if len({_number(own, digits) for own in distinct}) == len(distinct)
-    )
-    return next(enough, 12)
+    for digits in range(4, 12):
+        if len({_number(value, digits) for value in distinct}) == len(distinct):
+            return digits
+    return 12
 
 
 def _number(value: float, digits: int = 12) -> str:

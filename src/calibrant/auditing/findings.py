@@ -8,7 +8,7 @@ import numpy as np
 from calibrant.auditing.error_budget import ERROR_BUDGET
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.predictability import Predictability, predict_events
-from calibrant.auditing.segments import Segment, inside, search_segments
+from calibrant.auditing.segments import Segment, search_segments
 from calibrant.stats.estimates import exact_interval
 
 
@@ -69,8 +69,6 @@ def find_places(evidence: Evidence, confidence: float, both_directions: bool = F
         for segment, p_value in _confirmed(direction, segments, 1 / len(directions)):
             findings.append(_finding(evidence, segment, p_value, confidence))
         tests.append(predict_events(direction, segments, 1 / len(directions)))
-    if both_directions and tests[1] is not None:
-        tests[1] = tests[1].opposite()
     overall = min(filter(None, tests), key=lambda test: test.p_value, default=None)
     return Places(sorted(findings, key=lambda finding: -abs(finding.excess)), overall)
 
@@ -86,10 +84,10 @@ def _confirmed(
     for rank, segment in enumerate(segments):
         # The first segment is the likeliest to be real, so it gets half of the budget.
         weight = 1.0 if len(segments) == 1 else 0.5 if rank == 0 else 0.5 / (len(segments) - 1)
-        here = inside(segment, rows)
+        here = segment.holds(rows)
         if np.count_nonzero(event & here & unexplained) <= np.count_nonzero(event & here) / 2:
             continue  # mostly the same events as an earlier finding
-        p_value = evidence.fails_in(here[unexplained], rows[unexplained]) / (weight * budget_share)
+        p_value = evidence.checks[rows[unexplained]].fails_in(here[unexplained]) / (weight * budget_share)
         if p_value <= ERROR_BUDGET["findings"]:
             confirmed.append((segment, p_value))
             unexplained &= ~here
@@ -98,13 +96,13 @@ def _confirmed(
 
 def _finding(evidence: Evidence, segment: Segment, p_value: float, confidence: float) -> Finding:
     checks, held = evidence.checks, evidence.halves[1]
-    here = inside(segment, slice(None))
+    here = segment.holds()
     own, confirming = checks[np.flatnonzero(here)], checks[held[here[held]]]
     sizes = len(confirming) / np.array(confirming.dependence.design_effects(confirming.event, confidence))
     low, high = exact_interval(confirming.observed * sizes, sizes, confidence)
     return Finding(
-        columns=tuple(condition.column.name for condition in segment),
-        where=" and ".join(condition.column.describe(condition.bins) for condition in segment),
+        columns=segment.names,
+        where=segment.describe_part(),
         n=len(own),
         share=len(own) / len(checks),
         observed=own.observed,

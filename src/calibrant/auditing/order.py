@@ -24,7 +24,6 @@ class Drift:
     """The event's rate in five successive parts of the rows."""
 
     observed: tuple[float, ...]
-    promised: tuple[float, ...]
     shift: float
     """How far the errors move from the first part to the last; 0 unless they clearly do."""
     timed: bool
@@ -91,11 +90,8 @@ def find_runs(evidence: Evidence, errors: Floats | None = None) -> Runs | None:
     if dependence.association(centred[later - 1], centred[later]) > budget:
         return None
     correlation = float(np.corrcoef(centred[later - 1], centred[later])[0, 1])
-    return (
-        Runs(len(again), repeated, expected, correlation, timed)
-        if correlation >= _LEAST_CORRELATION
-        else None
-    )
+    alike = correlation >= _LEAST_CORRELATION
+    return Runs(len(again), repeated, expected, correlation, timed) if alike else None
 
 
 def find_drift(
@@ -114,9 +110,8 @@ def find_drift(
     moments = _shared_moments(evidence, order)
     by_group = Dependence(groups, moments, weight)
     # Runs make any stretch uneven, so a trend must also show between whole stretches.
-    by_stretch = Dependence(
-        groups, stretches_of(np.arange(len(order)) if moments is None else moments), weight
-    )
+    stretches = stretches_of(np.arange(len(order)) if moments is None else moments)
+    by_stretch = Dependence(groups, stretches, weight)
     directions = evidence.directions(both_directions)
 
     def uneven(direction: Evidence) -> bool:
@@ -124,7 +119,10 @@ def find_drift(
         excess = own.event - own.rate
         worst = part == _part_means(part, excess).argmax()
         there = own[worst]
-        if there.observed <= there.promised * (1 + direction.tolerance_at(there.promised)):
+        tolerated = there.promised * (1 + own.tolerance)
+        if both_directions:  # the tolerance then applies to the odds, and so to both directions alike
+            tolerated /= 1 + own.tolerance * there.promised
+        if there.observed <= tolerated:
             return False
         p_value = max(by_group[worst].exceeds(there.event, there.rate), by_group.association(worst, excess))
         lasting = not in_runs or by_stretch.association(worst, excess) <= 2 * EXPLANATION
@@ -138,9 +136,8 @@ def find_drift(
         shift = moved if abs(moved) >= _LEAST_SHIFT and steady else 0.0
     if not (broken or shift):
         return None
-    parts = [checks[part == index] for index in range(PARTS)]
-    observed, promised = tuple(own.observed for own in parts), tuple(own.promised for own in parts)
-    return Drift(observed, promised, shift, evidence.sample.time is not None)
+    observed = tuple(checks[part == index].observed for index in range(PARTS))
+    return Drift(observed, shift, evidence.sample.time is not None)
 
 
 def _shared_moments(evidence: Evidence, order: Positions) -> Positions | None:

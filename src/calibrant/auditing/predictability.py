@@ -1,13 +1,12 @@
 """One overall test: can the inputs tell where an event is commoner than promised?"""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from calibrant.auditing.error_budget import ERROR_BUDGET
 from calibrant.auditing.evidence import Evidence
-from calibrant.auditing.segments import Segment, inside
+from calibrant.auditing.segments import Partition, Segment
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import thin
@@ -29,15 +28,6 @@ class Predictability:
     promised_risky: float
     observed_elsewhere: float
 
-    def opposite(self) -> Self:
-        """The same rows, with the rates of the event not happening."""
-        return replace(
-            self,
-            observed_risky=1 - self.observed_risky,
-            promised_risky=1 - self.promised_risky,
-            observed_elsewhere=1 - self.observed_elsewhere,
-        )
-
 
 def predict_events(
     evidence: Evidence, segments: list[Segment], budget_share: float = 1.0
@@ -50,28 +40,23 @@ def predict_events(
     learn, test = thin(evidence.halves[0], BUDGET.searched), thin(evidence.halves[1], 2 * BUDGET.searched)
     if min(len(learn), len(test)) < _FEWEST_ROWS:
         return None
-    terms = [
-        (inside(segment, learn).astype(np.intp), inside(segment, test).astype(np.intp))
-        for segment in segments
-    ]
-    for column in evidence.columns:
-        ranges = column.ranges()
-        terms.append((ranges.take(column.codes[learn]), ranges.take(column.codes[test])))
 
     learned = evidence.checks[learn]
     residual = learned.event - learned.rate
     residual = residual - residual.mean()
     risk = np.zeros(len(test))
-    for learn_codes, test_codes in terms:  # an additive model, fitted in one pass
-        effects = shrunk_means(learn_codes, residual)[0]
-        residual = residual - effects[learn_codes]
-        risk += effects[test_codes]
+    partitions: list[Partition] = [*segments, *evidence.columns]
+    for partition in partitions:  # an additive model, fitted in one pass
+        parts = partition.parts(learn)
+        effects = shrunk_means(parts, residual)[0]
+        residual = residual - effects[parts]
+        risk += effects[partition.parts(test)]
 
     threshold = np.quantile(risk, 1 - _RISKY_SHARE)
     risky = risk > threshold if risk.max() > threshold else risk >= threshold
     if risky.all():
         return None
-    p_value = min(evidence.fails_in(risky, test) / budget_share, 1.0)
+    p_value = min(evidence.checks[test].fails_in(risky) / budget_share, 1.0)
     marked = evidence.checks[test[risky]]
     return Predictability(
         predictable=p_value <= ERROR_BUDGET["predictability"],

@@ -37,12 +37,31 @@ class Condition(NamedTuple):
         return chosen.take(self.column.codes[rows])
 
 
-Segment = tuple[Condition, ...]
+class Segment(tuple[Condition, ...]):
+    """The rows that meet every condition. Like a `Column`, it divides the rows into parts."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(condition.column.name for condition in self)
+
+    @property
+    def is_input(self) -> bool:
+        return all(condition.column.is_input for condition in self)
+
+    def holds(self, rows: Rows = slice(None)) -> Mask:
+        """Which of `rows` lie inside."""
+        return np.logical_and.reduce([condition.holds(rows) for condition in self])
+
+    def parts(self, rows: Rows = slice(None)) -> Positions:
+        """1 for each row inside, and 0 for the others."""
+        return self.holds(rows).astype(np.intp)
+
+    def describe_part(self, part: int = 1) -> str:
+        """Such as "hr 7 to 8 and workingday = 1"."""
+        return " and ".join(column.describe(bins) for column, bins in self) if part else "other rows"
 
 
-def inside(segment: Segment, rows: Rows) -> Mask:
-    """Which of `rows` meet every condition."""
-    return np.logical_and.reduce([condition.holds(rows) for condition in segment])
+Partition = Column | Segment
 
 
 def search_segments(evidence: Evidence) -> list[Segment]:
@@ -56,8 +75,8 @@ def search_segments(evidence: Evidence) -> list[Segment]:
         choices = search.best(remaining)
         if not choices:
             break
-        found.append(tuple(search.condition(choice) for choice in sorted(choices)))
-        remaining = remaining[~inside(found[-1], search.rows[remaining])]
+        found.append(Segment(search.condition(choice) for choice in sorted(choices)))
+        remaining = remaining[~found[-1].holds(search.rows[remaining])]
     return found
 
 
@@ -89,9 +108,7 @@ class _Search:
         self.start, self.stop, self.price = (np.concatenate(part) for part in zip(*runs, strict=True))
         self.first_choice = np.cumsum([0, *(len(run[0]) for run in runs)])
         self.owner = np.repeat(np.arange(len(runs)), np.diff(self.first_choice))
-        self.discount = np.array([1.0 if column.is_input else _SHARE_KEPT for column in self.columns])[
-            self.owner
-        ]
+        self.discount = np.where([column.is_input for column in self.columns], 1.0, _SHARE_KEPT)[self.owner]
 
     def _layout(self, column: Column) -> Positions:
         if column.ordered:
@@ -141,36 +158,30 @@ class _Search:
     def _partner(self, choice: int, rows: Positions, baseline: Floats) -> tuple[int, float]:
         """The best second condition, on another column, and the score of the pair."""
         places = self.by_column[self.owner[choice]].take(rows)
-        scores = self._scores(
-            rows.compress((places >= self.start[choice]) & (places < self.stop[choice])), baseline
-        )
+        inside = (places >= self.start[choice]) & (places < self.stop[choice])
+        scores = self._scores(rows.compress(inside), baseline)
         scores[self.owner == self.owner[choice]] = -np.inf
         return int(scores.argmax()), float(scores.max() * self.discount[choice] - self.price[choice])
 
     def _scores(self, rows: Positions, baseline: Floats) -> Floats:
         """For every choice, the log likelihood ratio of its own rate against the baseline."""
-        n, events = (
-            self._totals(rows, self.weight),
-            self._totals(rows.compress(self.event.take(rows)), self.weight),
-        )
-        if self.one_rate:
-            expected = n * baseline[0]
-        else:
-            expected = self._totals(rows, baseline if self.weight is None else baseline * self.weight)
+        n, events = self._totals(rows), self._totals(rows.compress(self.event.take(rows)))
+        expected = n * baseline[0] if self.one_rate else self._totals(rows, baseline)
         suspect = np.flatnonzero((n >= _FEWEST_ROWS) & (events > expected) & (expected > 0))
         n, events, expected = n[suspect], events[suspect], expected[suspect]
         scores = np.zeros(len(self.start))
         scores[suspect] = special.rel_entr(events, expected)
         scores[suspect] += special.rel_entr(np.maximum(n - events, 0), np.maximum(n - expected, _SURE))
         if not self.one_rate:  # rates near 0 and 1 vary less than a binomial count at their mean
-            variances = baseline * (1 - baseline)
-            variance = self._totals(rows, variances if self.weight is None else variances * self.weight)
+            variance = self._totals(rows, baseline * (1 - baseline))
             sharpness = expected * (1 - expected / n) / np.maximum(variance[suspect], _SURE)
             scores[suspect] *= np.minimum(sharpness, _SHARPEST)
         return scores * self.discount - self.price
 
-    def _totals(self, rows: Positions, values: Floats | None) -> Floats:
-        """For every choice, the sum of `values` over its rows, or their number."""
+    def _totals(self, rows: Positions, values: Floats | None = None) -> Floats:
+        """For every choice, the weighted sum of `values` over its rows, or their weight."""
+        if self.weight is not None:
+            values = self.weight if values is None else values * self.weight
         repeated = None if values is None else np.repeat(values[rows], len(self.columns))
         histogram = np.bincount(self.by_row.take(rows, axis=0).ravel(), repeated, minlength=self.offsets[-1])
         running = np.append(0, np.cumsum(histogram))

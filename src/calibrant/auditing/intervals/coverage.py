@@ -13,7 +13,6 @@ from calibrant.auditing.columns import MOST_CATEGORIES, Column, bin_column
 from calibrant.auditing.findings import Finding
 from calibrant.auditing.intervals.claim import Claim
 from calibrant.auditing.ranges import rate_columns
-from calibrant.auditing.segments import inside
 from calibrant.core.arrays import Floats
 from calibrant.core.dependence import Dependence
 from calibrant.core.errors import InputError, check_level
@@ -36,7 +35,7 @@ class Shortfall(Finding):
     @classmethod
     def of(cls, finding: Finding, claim: Claim) -> "Shortfall":
         """The finding in terms of coverage."""
-        missed = inside(finding.segment, slice(None)) & claim.checks.event
+        missed = finding.segment.holds() & claim.checks.event
         n_below = int(np.count_nonzero(missed & claim.below))
         return cls(
             **vars(finding),

@@ -11,7 +11,6 @@ from calibrant.auditing.intervals.audit import audit_intervals, drawn_rows, judg
 from calibrant.auditing.intervals.claim import Claim, complete_rows
 from calibrant.auditing.intervals.coverage import CoverageTables
 from calibrant.auditing.intervals.result import AuditResult, Change, Figures, Repair
-from calibrant.auditing.segments import inside
 from calibrant.auditing.settings import Settings
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Intervals, compare
@@ -44,7 +43,7 @@ def with_repair(
 
     changes = []
     for finding in result.findings:
-        here = inside(finding.segment, places)
+        here = finding.segment.holds(places)
         changes.append(Change(int(here.sum()), 1 - was.checks[here].observed, 1 - now.checks[here].observed))
     scores = {"before": was.checks.score, "after": now.checks.score}
     repair = Repair(

@@ -13,6 +13,7 @@ from calibrant.auditing.probabilities.mends import Gain, Mend, Trial, needed_men
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.suspects import by_shape, suspects
 from calibrant.auditing.probabilities.verdict import range_of
+from calibrant.auditing.segments import Partition, Segment
 from calibrant.core.arrays import Positions
 from calibrant.core.wording import chance, column_name, listing, percent, quoted
 from calibrant.forecasts import Checks
@@ -42,14 +43,15 @@ def _cause(claim: Claim, trial: Trial, gain: Gain) -> Cause:
         return _slope(claim, stretch=float(np.std(gain.mended.scores) / (np.std(trial.scores) or 1.0)))
     if mend.kind == "base_rate":
         return _base_rate(claim, mend.column)
-    if mend.kind == "shape":
-        return _shape(claim)
-    return _local(claim, mend)
+    return _shape(claim) if mend.place is None else _local(claim, mend, mend.place)
+
+
+def _rates(checks: Checks) -> str:
+    return f"given {chance(checks.promised)} and happened in {chance(checks.observed)}"
 
 
 def _given(claim: Claim, column: int | None, checks: Checks) -> str:
-    about = subject(claim.label(column))
-    return f"{about} was given {chance(checks.promised)} and happened in {chance(checks.observed)}"
+    return f"{subject(claim.label(column))} was {_rates(checks)}"
 
 
 def _slope(claim: Claim, stretch: float) -> Cause:
@@ -59,7 +61,7 @@ def _slope(claim: Claim, stretch: float) -> Cause:
     bottom, top = cells.checks[cells.checks.rate <= low], cells.checks[cells.checks.rate >= high]
     evidence = (
         f"In the highest quarter of the forecasts {_given(claim, claim.event, top)}; in the lowest, it was "
-        f"given {chance(bottom.promised)} and happened in {chance(bottom.observed)}."
+        f"{_rates(bottom)}."
     )
     if slope + 3 * error < 0:
         remedy = "Check which class each column is about. Name the class of a single column as the event."
@@ -78,40 +80,35 @@ def _base_rate(claim: Claim, column: int | None) -> Cause:
         side = "too little" if checks.observed > checks.promised else "too much"
         title = f"The class {quoted(claim.label(column))} is given {side}"
         return Cause("one_class", title, f"On average {_given(claim, column, checks)} of the rows.", remedy)
-    asked = [(own.column, own.cells.checks) for own in claim.questions if own.column is not None]
-    asked.sort(key=lambda own: -abs(own[1].observed - own[1].promised))
-    evidence = f"On average {'; '.join(_given(claim, *own) for own in asked[:2])}."
+    classes = [(own.column, own.cells.checks) for own in claim.questions if own.column is not None]
+    classes.sort(key=lambda own: -abs(own[1].observed - own[1].promised))
+    evidence = f"On average {'; '.join(_given(claim, *own) for own in classes[:2])}."
     return Cause("base_rate", "The base rate is not the one that the model assumes", evidence, remedy)
 
 
 def _shape(claim: Claim) -> Cause:
     ranges = [
-        (question, part, question.cells.shift(1.0 * (range_of(question.cells.rate) == part)).gain)
+        (question, range_of(question.cells.rate) == part)
         for question in claim.questions
         for part in np.unique(range_of(question.cells.rate))
     ]
-    question, part, _ = max(ranges, key=lambda own: own[2])
-    cells, column = question.cells, question.column
-    worst = cells.checks[(range_of(cells.rate) == part)[cells.cell_of_row]]
+    question, inside = max(ranges, key=lambda own: own[0].cells.shift(1.0 * own[1]).gain)
+    worst = question.cells.checks[inside[question.cells.cell_of_row]]
     evidence = (
         f"Among forecasts from {chance(worst.rate.min())} to {chance(worst.rate.max())}, "
-        f"{_given(claim, column, worst)}."
+        f"{_given(claim, question.column, worst)}."
     )
-    return Cause(
-        "shape", "The probabilities are off in some ranges and not in others", evidence, _RECALIBRATE
-    )
+    title = "The probabilities are off in some ranges and not in others"
+    return Cause("shape", title, evidence, _RECALIBRATE)
 
 
-def _local(claim: Claim, mend: Mend) -> Cause:
-    assert mend.parts is not None
-    checks, parts = claim.checks(mend.column), mend.parts(np.arange(len(claim)))
+def _local(claim: Claim, mend: Mend, place: Partition) -> Cause:
+    checks, parts = claim.checks(mend.column), place.parts()
     order = _by_gap(checks, parts)
-    first, last = (1, 0) if len(mend.names) == 2 and len(order) == 2 else (order[0], order[-1])
-    other = checks[parts == last]
+    first, last = (1, 0) if isinstance(place, Segment) and len(order) == 2 else (order[0], order[-1])
     evidence = (
-        f"For {mend.names[first]}, {_given(claim, mend.column, checks[parts == first])}. "
-        f"For {mend.names[last]}, it was given {chance(other.promised)} and "
-        f"happened in {chance(other.observed)}."
+        f"For {place.describe_part(first)}, {_given(claim, mend.column, checks[parts == first])}. "
+        f"For {place.describe_part(last)}, it was {_rates(checks[parts == last])}."
     )
     if mend.kind == "drift":
         remedy = "Update the repair with recent outcomes at regular times, or train the model on later rows."

@@ -10,6 +10,7 @@ from scipy import special
 
 from calibrant.auditing.error_budget import EXPLANATION
 from calibrant.auditing.probabilities.claim import Claim
+from calibrant.auditing.segments import Partition
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.dependence import Dependence
@@ -100,13 +101,14 @@ class Mend:
     direction: Callable[[Trial], Floats]
     freedom: int = 1
     choices: int = 1
-    columns: tuple[str, ...] = ()
     column: int | None = None
     """The class that it moves, if it is one."""
-    parts: Callable[[Positions], Positions] | None = None
-    """For a local mend, the part that each row of the audit lies in."""
-    names: Sequence[str] = ()
-    """The words for each part."""
+    place: Partition | None = None
+    """For a local mend, the parts of the rows that it moves apart."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return () if self.place is None else self.place.names
 
     def apply(self, trial: Trial) -> Trial:
         """The trial, mended. A direction that stands for several numbers is taken again from where it led."""
@@ -116,9 +118,8 @@ class Mend:
 
     def overlaps(self, other: "Mend") -> bool:
         """Whether the two are versions of one cause."""
-        return self.kind == other.kind and (
-            self.kind != "ignored_input" or bool({*self.columns} & {*other.columns})
-        )
+        same_inputs = bool({*self.columns} & {*other.columns})
+        return self.kind == other.kind and (same_inputs or self.kind != "ignored_input")
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,9 +147,8 @@ class Gain:
 
     @property
     def merit(self) -> float:
-        if self.mend.parts is not None:
-            return self.nats * _PLAINER
-        return self.nats * (_PLAINER if self.mend.freedom > 1 else 1.0)
+        plain = self.mend.place is None and self.mend.freedom == 1
+        return self.nats * (1.0 if plain else _PLAINER)
 
 
 def needed_mends(trial: Trial, mends: Sequence[Mend], last: Mend) -> tuple[list[Gain], float]:

@@ -13,7 +13,7 @@ from calibrant.auditing.predictability import shrunk_means
 from calibrant.auditing.probabilities.cells import Cells
 from calibrant.auditing.probabilities.claim import Claim, subject
 from calibrant.auditing.probabilities.verdict import Question
-from calibrant.auditing.segments import MOST_FINDINGS, inside
+from calibrant.auditing.segments import MOST_FINDINGS
 from calibrant.core.arrays import Mask, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import thin
@@ -48,15 +48,12 @@ class Gap(Finding):
 
 
 @dataclass(frozen=True, eq=False)
-class _OddsChecks(Checks):
+class OddsChecks(Checks):
     """Checks whose rates differ widely by row. Testing their mean as one rate would miss most faults."""
-
-    allowed: float = 0.0
-    """The shift in log odds that is tolerated."""
 
     def fails_in(self, inside: Mask) -> float:
         """The p-value for the odds being higher `inside` than stated, and more so than elsewhere."""
-        if not inside.any() or (shift := Cells.of(self[inside]).level).size <= self.allowed:
+        if not inside.any() or (shift := Cells.of(self[inside]).level).size <= np.log1p(self.tolerance):
             return 1.0
         variance = self.dependence.weighted(self.rate * (1 - self.rate))
         contrast = inside - variance[inside].sum() / (variance.sum() or 1.0)
@@ -67,7 +64,7 @@ class _OddsChecks(Checks):
 def beyond_overall(question: Question, failed: bool) -> Checks:
     """The checks to search. After a failure overall, every place would show it, so it is taken out first."""
     cells = question.cells
-    checks = _OddsChecks(**vars(cells.checks), allowed=float(np.log1p(cells.checks.tolerance)))
+    checks = OddsChecks(**vars(cells.checks))
     if not failed:
         return checks
     intercept, slope, _ = cells.line
@@ -86,11 +83,9 @@ def find_gaps(claim: Claim, evidence: Evidence, failed: bool, confidence: float)
             foretold |= overall.p_value * len(questions) <= ERROR_BUDGET["predictability"]
         for finding in places.findings:
             finding = replace(finding, p_value=finding.p_value * len(questions))
-            if finding.p_value <= ERROR_BUDGET["findings"] and (
-                gap := _against_stated(finding, claim, question, evidence.halves[1])
-            ):
-                gaps.append(gap)
-    return _distinct(sorted(gaps, key=lambda gap: -gap.harm)), foretold
+            if finding.p_value <= ERROR_BUDGET["findings"]:
+                gaps.append(_against_stated(finding, claim, question, evidence.halves[1]))
+    return _distinct(sorted(filter(None, gaps), key=lambda gap: -gap.harm)), foretold
 
 
 def _worth_searching(claim: Claim, evidence: Evidence, failed: bool) -> list[Question]:
@@ -99,7 +94,7 @@ def _worth_searching(claim: Claim, evidence: Evidence, failed: bool) -> list[Que
     rows = thin(evidence.halves[0], BUDGET.tested)
     if len(classes) <= _CLASSES_SEARCHED or not len(rows):
         return [main, *classes[:_CLASSES_SEARCHED]]
-    codes = [column.ranges()[column.codes[rows]] for column in evidence.columns]
+    codes = [column.parts(rows) for column in evidence.columns]
 
     def unevenness(question: Question) -> float:
         checks = beyond_overall(question, failed)[rows]
@@ -111,11 +106,11 @@ def _worth_searching(claim: Claim, evidence: Evidence, failed: bool) -> list[Que
 
 def _against_stated(finding: Finding, claim: Claim, question: Question, confirming: Positions) -> Gap | None:
     """The finding with the stated rates, unless those are right there, or off in the other direction."""
-    checks = question.cells.checks[np.flatnonzero(inside(finding.segment, slice(None)))]
+    checks = question.cells.checks[np.flatnonzero(finding.segment.holds())]
     shift = Cells.of(checks).level
     if shift.size * np.sign(finding.excess) <= np.log1p(claim.tolerance):
         return None
-    held = Cells.of(question.cells.checks[confirming[inside(finding.segment, confirming)]]).level
+    held = Cells.of(question.cells.checks[confirming[finding.segment.holds(confirming)]]).level
     if held.size * finding.excess <= 0 or held.p_value / 2 > SIGNIFICANCE:
         return None
     weight = abs(finding.excess / (finding.observed - finding.promised))
@@ -133,7 +128,7 @@ def _distinct(gaps: list[Gap]) -> list[Gap]:
     """What one class gains in a place, another loses there. That is one finding."""
     kept: list[Gap] = []
     for gap in gaps:
-        others = [inside(own.segment, slice(None)) for own in kept if own.column != gap.column]
-        if not others or np.any(others, axis=0)[inside(gap.segment, slice(None))].mean() <= 0.5:
+        others = [own.segment.holds() for own in kept if own.column != gap.column]
+        if not others or np.any(others, axis=0)[gap.segment.holds()].mean() <= 0.5:
             kept.append(gap)
     return kept[:MOST_FINDINGS]

@@ -10,7 +10,6 @@ from calibrant.auditing.probabilities.audit import audit_classes
 from calibrant.auditing.probabilities.costs import price
 from calibrant.auditing.probabilities.result import Change, ProbabilityAudit, Repair
 from calibrant.auditing.probabilities.scores import score
-from calibrant.auditing.segments import inside
 from calibrant.auditing.settings import ClassSettings
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Probabilities, compare
@@ -35,7 +34,7 @@ def with_repair(
     was = replace(now, stated=result.claim.stated[places])
     dependence, changes = now.sample.dependence, []
     for gap in result.findings:
-        here = inside(gap.segment, places)
+        here = gap.segment.holds(places)
         old, new = was.checks(gap.column)[here], now.checks(gap.column)[here]
         changes.append(Change(int(np.count_nonzero(here)), old.observed, old.promised, new.promised))
     repair = Repair(

@@ -12,7 +12,7 @@ from calibrant.auditing.probabilities.claim import Claim
 from calibrant.auditing.probabilities.mends import Mend, Trial
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.verdict import range_of
-from calibrant.auditing.segments import Condition, Segment, inside
+from calibrant.auditing.segments import Condition, Segment
 from calibrant.conformal.probability_map import ProbabilityMap
 from calibrant.core.arrays import Floats, Positions
 from calibrant.repair.classes.link import as_scores
@@ -70,9 +70,8 @@ def _global_mends(claim: Claim, trial: Trial) -> Iterator[Mend]:
     outputs = len(trial.scores)
 
     def base_rates(now: Trial) -> Floats:
-        steps = now.surplus.sum(axis=1) / (
-            now.variance.sum(axis=1) + np.abs(now.surplus.sum(axis=1)) / 2 + 1e-9
-        )
+        surplus = now.surplus.sum(axis=1)
+        steps = surplus / (now.variance.sum(axis=1) + np.abs(surplus) / 2 + 1e-9)
         return np.sign(steps)[:, None] if outputs == 1 else steps[:, None]
 
     yield Mend("base_rate", base_rates, max(outputs - 1, 1))
@@ -94,8 +93,8 @@ def _towards(trial: Trial, column: int | None) -> Floats:
     """The direction that raises the odds of a class, or with None of each row's likeliest."""
     if len(trial.scores) == 1:
         return np.full((1, 1), 1.0 if column else -1.0)
-    asked = trial.scores.argmax(axis=0) if column is None else np.array([column])
-    return (np.arange(len(trial.scores))[:, None] == asked).astype(float)
+    raised = trial.scores.argmax(axis=0) if column is None else np.array([column])
+    return (np.arange(len(trial.scores))[:, None] == raised).astype(float)
 
 
 def _sums(trial: Trial, column: int | None, parts: Positions) -> tuple[Floats, Floats]:
@@ -121,7 +120,7 @@ def _most_uneven(columns: Sequence[Column], trial: Trial, count: int) -> dict[Co
 
 def _unevenness(column: Column, trial: Trial) -> tuple[float, int]:
     """How far beyond chance the gaps differ between the column's ranges, and for which output."""
-    parts = column.ranges()[column.codes[trial.rows]]
+    parts = column.parts(trial.rows)
     sums = [
         (np.bincount(parts, own), np.bincount(parts, spread))
         for own, spread in zip(trial.surplus, trial.variance, strict=True)
@@ -138,42 +137,19 @@ def _is_clock(column: Column, clock: Column | None, rows: Positions) -> bool:
 
 
 def _in_segment(kind: str, segment: Segment, column: int | None, choices: int) -> Mend:
-    def parts(rows: Positions) -> Positions:
-        return inside(segment, rows).astype(np.intp)
-
     return Mend(
-        kind,
-        lambda now: _towards(now, column) * parts(now.rows),
-        choices=choices,
-        columns=tuple(condition.column.name for condition in segment),
-        column=column,
-        parts=parts,
-        names=["other rows", " and ".join(own.column.describe(own.bins) for own in segment)],
+        kind, lambda now: _towards(now, column) * segment.parts(now.rows), 1, choices, column, segment
     )
 
 
 def _by_ranges(kind: str, column: Column, trial: Trial, output: int, choices: int) -> list[Mend]:
     """An offset for each range of the column; and for a number, a steady rise from range to range."""
-    ranges = column.ranges()
-
-    def parts(rows: Positions) -> Positions:
-        return ranges[column.codes[rows]]
-
-    def rising(now: Trial) -> Floats:
-        rank = parts(now.rows).astype(float)
-        return _towards(now, output) * (rank - rank.mean()) / (rank.std() or 1.0)
-
-    free = Mend(
-        kind,
-        lambda now: _offsets(now, output, parts(now.rows), centred=True),
-        freedom=max(len(np.unique(parts(trial.rows))) - 1, 1),
-        choices=choices,
-        columns=(column.name,),
-        column=output,
-        parts=parts,
-        names=[column.describe(np.flatnonzero(ranges == part).tolist()) for part in np.unique(ranges)],
-    )
-    return [free, replace(free, direction=rising, freedom=1)] if column.ordered else [free]
+    parts = column.parts(trial.rows)
+    rise = (parts - parts.mean()) / (parts.std() or 1.0)
+    offsets = partial(_offsets, column=output, parts=parts, centred=True)
+    free = Mend(kind, offsets, max(len(np.unique(parts)) - 1, 1), choices, output, column)
+    rising = replace(free, direction=lambda now: _towards(now, output) * rise, freedom=1)
+    return [free, rising] if column.ordered else [free]
 
 
 def _ends(column: Column, trial: Trial, output: int) -> Iterator[Segment]:
@@ -186,4 +162,4 @@ def _ends(column: Column, trial: Trial, output: int) -> Iterator[Segment]:
     cut = int(np.argmax(np.square(surplus[:-1]) / (variance[:-1] * (1 - below) + 1)))
     for bins, share in ((range(cut + 1), below[cut]), (range(cut + 1, column.n_bins), 1 - below[cut])):
         if share <= _LARGEST_PART:
-            yield (Condition(column, tuple(bins)),)
+            yield Segment([Condition(column, tuple(bins))])

@@ -17,9 +17,7 @@ _LEAST_SHIFT = 0.2  # in standard deviations
 _LEAST_LOCAL_SHIFT = 0.4
 _LOPSIDED = 1.3  # misses on one side for each on the other
 _MOST_PATTERNS = 3
-_SHIFT_REMEDY = (
-    "Shift the predictions, or refit on rows like these. A repair with separate tails corrects it."
-)
+_REMEDY = "Shift the predictions, or refit on rows like these. A repair with separate tails corrects it."
 
 
 def find(case: Case) -> Iterator[Explanation]:
@@ -45,7 +43,7 @@ def find(case: Case) -> Iterator[Explanation]:
     off_centre = abs(overall) >= _LEAST_SHIFT and _leans(errors, everywhere, _LEAST_SHIFT)
     if off_centre and abs(overall) > local.std():
         evidence = f"Across {row_count(len(case.claim))}, {_offset(errors, everywhere)}."
-        leading = Cause("bias", "Bias: the predictions are off centre", evidence, _SHIFT_REMEDY)
+        leading = Cause("bias", "Bias: the predictions are off centre", evidence, _REMEDY)
     if leading is not None:
         yield Explanation(leading, errors.take_out(local + overall))
 
@@ -74,18 +72,16 @@ def _leans(errors: Errors, rows: Mask, least: float) -> bool:
 
 
 def _local_cause(errors: Errors, pattern: Pattern) -> Cause | None:
-    partition = pattern.partition
-    for worst in sorted(np.unique(partition.codes), key=lambda code: -abs(pattern.means[code]))[:2]:
-        rows = partition.codes == worst
+    for worst in sorted(np.unique(pattern.parts), key=lambda code: -abs(pattern.means[code]))[:2]:
+        rows = pattern.parts == worst
         if _leans(errors, rows & ~errors.searched, _LEAST_LOCAL_SHIFT):
-            place = partition.describe(worst)
             return Cause(
                 "bias",
-                f"Bias that changes with {partition.subject}",
-                f"{place[0].upper()}{place[1:]}, {_offset(errors, rows)}.",
+                f"Bias that changes with {pattern.subject}",
+                f"For {pattern.partition.describe_part(worst)}, {_offset(errors, rows)}.",
                 "The model misses a pattern. Add inputs, a more flexible model or, if this is "
                 "extrapolation, training rows from there. Wider intervals would only hide it.",
-                partition.columns,
+                pattern.partition.names,
             )
     return None
 

@@ -33,16 +33,16 @@ def find(case: Case) -> Iterator[Explanation]:
 
 def _cause(pattern: Pattern) -> Cause | None:
     partition = pattern.partition
-    codes = np.flatnonzero(np.bincount(partition.codes) >= FEWEST_ROWS)
+    codes = np.flatnonzero(np.bincount(pattern.parts) >= FEWEST_ROWS)
     if len(codes) < 2:
         return None
     noisy, calm = codes[pattern.means[codes].argmax()], codes[pattern.means[codes].argmin()]
     wide, narrow = pattern.means[[noisy, calm]] * np.sqrt(np.pi / 2)  # mean distances as standard deviations
     return Cause(
         "heteroscedastic_noise",
-        f"Noise changes with {partition.subject}, and the intervals do not follow it",
-        f"Errors are {times(wide)} as large as the intervals assume {partition.describe(noisy)}, "
-        f"and {times(narrow)} {partition.describe(calm)}.",
+        f"Noise changes with {pattern.subject}, and the intervals do not follow it",
+        f"Errors are {times(wide)} as large as the intervals assume for {partition.describe_part(noisy)}, "
+        f"and {times(narrow)} for {partition.describe_part(calm)}.",
         "Let the width vary from row to row: a locally scaled repair or conformalised quantiles.",
-        partition.columns,
+        partition.names,
     )

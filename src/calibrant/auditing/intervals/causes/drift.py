@@ -48,8 +48,9 @@ def _survives(errors: Errors, period: Positions, timed: bool) -> bool:
     clocks = {column.name for column in errors.columns if column.dated}
     if timed:
         closely = _CLOCK * period.var() * len(period)
-        clocks.update(own.columns[0] for own in errors.partitions if _explained(own.codes, period) > closely)
-    columns = [own for own in errors.partitions if not clocks.intersection(own.columns)]
+        partitions = errors.partitions.items()
+        clocks.update(own.names[0] for own, parts in partitions if _explained(parts, period) > closely)
+    columns = [own for own in errors.partitions if not clocks.intersection(own.names)]
     before = after = 0.0
     for values in (errors.places(errors.residual), errors.sizes(errors.residual)):
         pattern = errors.pattern(values, columns)
@@ -63,9 +64,8 @@ def _explained(codes: Positions, values: Floats | Positions) -> float:
 
 
 def _cause(drift: Drift) -> Cause:
-    evidence = (
-        f"Coverage in five successive parts is {', '.join(percent(1 - own) for own in drift.observed)}."
-    )
+    coverages = ", ".join(percent(1 - missed) for missed in drift.observed)
+    evidence = f"Coverage in five successive parts is {coverages}."
     if drift.shift:
         evidence += (
             f" From the first fifth to the last, outcomes move {'up' if drift.shift > 0 else 'down'} within "

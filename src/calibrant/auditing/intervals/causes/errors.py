@@ -1,19 +1,17 @@
 """Standardised errors, from which one pattern after another is taken out."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from calibrant.auditing.columns import Column
 from calibrant.auditing.error_budget import EXPLANATION
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import Finding
 from calibrant.auditing.intervals.claim import Claim, median, quantiles, robust_spread
 from calibrant.auditing.predictability import shrunk_means
-from calibrant.auditing.segments import inside
+from calibrant.auditing.segments import Partition
 from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import thin
@@ -27,33 +25,24 @@ _TYPICAL = (0.3, 0.4, 0.5)  # quantiles that give the usual noise, even if half 
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, eq=False)
-class Partition:
-    """One way to divide the rows: the ranges of a column, or a finding against the rest."""
-
-    columns: tuple[str, ...]
-    codes: Positions
-    describe: Callable[[int], str]
-    is_input: bool = True
-
-    @property
-    def subject(self) -> str:
-        """Its columns, for a sentence."""
-        if not self.is_input:
-            return f"the {self.columns[0].removeprefix('the ')}"
-        return " and ".join(column_name(name) for name in self.columns)
-
-
 class Pattern(NamedTuple):
-    """The partition that some values differ by, and their mean in each of its bins."""
+    """The partition that some values differ by, the part of each row, and the mean in each part."""
 
     partition: Partition
+    parts: Positions
     means: Floats
 
     @property
     def by_row(self) -> Floats:
-        """The mean of each row's bin."""
-        return self.means[self.partition.codes]
+        """The mean of each row's part."""
+        return self.means[self.parts]
+
+    @property
+    def subject(self) -> str:
+        """Its columns, for a sentence."""
+        if not self.partition.is_input:
+            return f"the {self.partition.names[0].removeprefix('the ')}"
+        return " and ".join(column_name(name) for name in self.partition.names)
 
 
 class Errors:
@@ -82,17 +71,11 @@ class Errors:
         return len(self.rows)
 
     @cached_property
-    def partitions(self) -> list[Partition]:
-        """The findings and the columns."""
-        partitions = [
-            Partition(own.columns, inside(own.segment, self.rows).astype(np.intp), partial(_side_name, own))
-            for own in self.findings
-            if all(condition.column.is_input for condition in own.segment)
-        ]
-        for column in self.columns:
-            codes = column.ranges().take(column.codes[self.rows])
-            partitions.append(Partition((column.name,), codes, partial(_range_name, column), column.is_input))
-        return partitions
+    def partitions(self) -> dict[Partition, Positions]:
+        """The findings and the columns, with the part that each row lies in."""
+        segments = [finding.segment for finding in self.findings if finding.segment.is_input]
+        partitions: list[Partition] = [*segments, *self.columns]
+        return {partition: partition.parts(self.rows) for partition in partitions}
 
     def places(self, residual: Floats) -> Floats:
         """Errors with the wildest ones drawn in: what patterns in their centre are fitted to."""
@@ -108,14 +91,14 @@ class Errors:
         """The partition whose bins differ most in `values`, if the other half agrees."""
         centred = values[self.searched] - values[self.searched].mean()
         candidates = self.partitions if among is None else among
-        fits = [(*shrunk_means(own.codes[self.searched], centred), own) for own in candidates]
+        fits = [(*shrunk_means(self.partitions[own][self.searched], centred), own) for own in candidates]
         if not fits:
             return None
         effects, _, best = max(fits, key=lambda fit: fit[1] * (1.0 if fit[2].is_input else _NOT_AN_INPUT))
-        held = ~self.searched
-        if self.dependence[held].association(effects[best.codes[held]], values[held]) > EXPLANATION:
+        parts, held = self.partitions[best], ~self.searched
+        if self.dependence[held].association(effects[parts[held]], values[held]) > EXPLANATION:
             return None
-        return Pattern(best, bin_means(best.codes, values))
+        return Pattern(best, parts, bin_means(parts, values))
 
     def widening(self, residual: Floats) -> float:
         """The factor by which the bounds would have to move out to cover `residual` at their level."""
@@ -162,11 +145,3 @@ class Errors:
 def bin_means(codes: Positions, values: Floats) -> Floats:
     """The mean of `values` for each code, drawn towards the overall mean where a bin is small."""
     return values.mean() + shrunk_means(codes, values - values.mean())[0]
-
-
-def _range_name(column: Column, code: int) -> str:
-    return f"for {column.describe(np.flatnonzero(column.ranges() == code).tolist())}"
-
-
-def _side_name(finding: Finding, code: int) -> str:
-    return f"for {finding.where}" if code else "in the other rows"

@@ -21,7 +21,7 @@ def find(case: Case) -> Iterator[Explanation]:
         return
     by_column = Counter(novelty.column[outside]).most_common()
     nearly_all = case.verdict == "overconfident" and by_column[0][1] > _NEARLY_ALL * len(outside)
-    if not nearly_all and case.evidence.fails_in(outside) > ERROR_BUDGET["extrapolation"]:
+    if not nearly_all and case.claim.checks.fails_in(outside) > ERROR_BUDGET["extrapolation"]:
         return
     case.failed = True
     names = [name for name, _ in by_column]
@@ -44,11 +44,8 @@ def find(case: Case) -> Iterator[Explanation]:
 
 def _mend(errors: Errors, outside: Mask) -> Floats:
     """Give the rows outside errors like those of the others."""
-    rng, others, residual = (
-        random_stream(0, "extrapolation"),
-        errors.residual[~outside],
-        errors.residual.copy(),
-    )
+    rng = random_stream(0, "extrapolation")
+    others, residual = errors.residual[~outside], errors.residual.copy()
     count = int(outside.sum())
     residual[outside] = rng.choice(others, count) if len(others) >= FEWEST_ROWS else rng.normal(size=count)
     errors.failing |= outside

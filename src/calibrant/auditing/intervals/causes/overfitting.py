@@ -55,9 +55,8 @@ def _narrow_ones_fail(errors: Errors, pattern: Pattern, tight: bool) -> str:
     best = None if tight else errors.pattern(errors.sizes(errors.residual))
     if best is not None and best.partition is not pattern.partition:
         return ""  # another column explains it better
-    narrowest, widest = (
-        percent(1 - errors.claim.checks[errors.rows[own]].observed) for own in (narrow, wide)
-    )
+    checks = errors.claim.checks[errors.rows]
+    narrowest, widest = percent(1 - checks[narrow].observed), percent(1 - checks[wide].observed)
     return (
         f"The widths vary more than the errors do: the narrowest fifth of the intervals cover {narrowest}, "
         f"and the widest fifth {widest}."
@@ -66,6 +65,6 @@ def _narrow_ones_fail(errors: Errors, pattern: Pattern, tight: bool) -> str:
 
 def width_pattern(errors: Errors) -> Pattern | None:
     """How the size of the errors changes with the width, if it does."""
-    by_width = [own for own in errors.partitions if not own.is_input and own.columns[0].endswith("width")]
+    by_width = [own for own in errors.partitions if not own.is_input and own.names[0].endswith("width")]
     pattern = errors.pattern(errors.sizes(errors.residual), by_width)
     return pattern if pattern is not None and pattern.by_row.min() > 0 else None

@@ -16,9 +16,7 @@ from calibrant.core.wording import percent
 _LOPSIDED = 2.5  # far errors in the long tail for each in the short one
 _NORMAL_TAILS = 0.0054  # twice the normal share beyond three deviations, since the spread is estimated
 _HEAVY = 0.009
-_HEAVY_AFTER_SCALING = (
-    0.02  # changing noise is removed in steps, and the rest looks like slightly heavy tails
-)
+_HEAVY_AFTER_SCALING = 0.02  # changing noise is removed in steps, and the rest looks like heavy tails
 
 
 def find(case: Case) -> Iterator[Explanation]:
@@ -41,10 +39,8 @@ def _skew(errors: Errors) -> Iterator[Explanation]:
     low, high = _beyond(errors.residual, 2.0)
     short, long = sorted([low, high], key=np.count_nonzero)
     far = low | high
-    if (
-        long.sum() < _LOPSIDED * short.sum()
-        or errors.dependence[far].exceeds(long[far], 0.5) > EXPLANATION / 2
-    ):
+    lopsided = long.sum() >= _LOPSIDED * short.sum()
+    if not lopsided or errors.dependence[far].exceeds(long[far], 0.5) > EXPLANATION / 2:
         return
     cause = Cause(
         "skew",
