@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+
+from calibrant.core.results import Record
 
 MINOR_SHARE = 0.1
 """Mending a cause with less of the harm than this would hardly be noticed."""
 
 
 @dataclass(frozen=True)
-class Cause:
+class Cause(Record):
     """Why a forecast fails or misleads, what shows it, and what to do."""
+
+    _derived = ("description",)
 
     kind: str
     """A short name for programs, such as "drift". The methods pages list them."""
@@ -38,10 +41,6 @@ class Cause:
     def description(self) -> str:
         """The title and the evidence."""
         return f"{self.title}. {self.evidence}"
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields and the description."""
-        return {**vars(self), "columns": list(self.columns), "description": self.description}
 
 
 def ranked(causes: Iterable[Cause | None]) -> list[Cause]:

@@ -38,6 +38,7 @@ class Column:
     open_ended: bool = False
     show: Callable[[Any], str] = str
     is_input: bool = True
+    n_ranges: int = 10
 
     def __getitem__(self, rows: Rows) -> "Column":
         return replace(self, codes=self.codes[rows])
@@ -67,9 +68,10 @@ class Column:
         """The histogram of some rows."""
         return np.bincount(self.codes[rows], weights, minlength=self.n_bins + 1)
 
-    def ranges(self, n_ranges: int = 10) -> Positions:
+    @cached_property
+    def ranges(self) -> Positions:
         """For each code, its range among about `n_ranges` of equal size. Missing values come last."""
-        counts = self.counts[:-1]
+        counts, n_ranges = self.counts[:-1], self.n_ranges
         if not self.ordered or self.n_bins <= n_ranges:
             return np.arange(self.n_bins + 1)
         middles = (np.cumsum(counts) - counts / 2) / counts.sum()
@@ -78,11 +80,11 @@ class Column:
 
     def parts(self, rows: Rows = slice(None)) -> Positions:
         """The range that each row lies in."""
-        return self.ranges().take(self.codes[rows])
+        return self.ranges.take(self.codes[rows])
 
     def describe_part(self, part: int) -> str:
         """One of the ranges as a condition."""
-        return self.describe(np.flatnonzero(self.ranges() == part).tolist())
+        return self.describe(np.flatnonzero(self.ranges == part).tolist())
 
     def label(self, bins: Sequence[int]) -> str:
         """Some bins without the column's name: "7 to 8", "below 2.5", "north or west"."""

@@ -1,7 +1,6 @@
 """Where a promise fails: segments from one half of the rows, confirmed on the other."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -9,11 +8,12 @@ from calibrant.auditing.error_budget import ERROR_BUDGET
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.predictability import Predictability, predict_events
 from calibrant.auditing.segments import Segment, search_segments
+from calibrant.core.results import Record
 from calibrant.stats.estimates import exact_interval
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Record):
     """A place where an event is not as frequent as promised.
 
     The counts and rates are of all its rows, so that a reader can reproduce them. The search favours places
@@ -41,11 +41,6 @@ class Finding:
     p_value: float
     segment: Segment = field(repr=False, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Every figure."""
-        shown = {name: value for name, value in vars(self).items() if name != "segment"}
-        return {**shown, "columns": list(self.columns)}
-
 
 @dataclass(frozen=True)
 class Places:
@@ -55,9 +50,14 @@ class Places:
     predictability: Predictability | None
 
     @property
+    def predictable(self) -> bool:
+        """Whether the inputs, taken together, tell where the promise is broken."""
+        return self.predictability is not None and self.predictability.predictable
+
+    @property
     def fails(self) -> bool:
         """Whether either shows that the promise is broken somewhere."""
-        return bool(self.findings or (self.predictability and self.predictability.predictable))
+        return bool(self.findings) or self.predictable
 
 
 def find_places(evidence: Evidence, confidence: float, both_directions: bool = False) -> Places:

@@ -1,5 +1,6 @@
 """The audited rows beside the training rows: which repeat them, and which lie beyond them."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,11 @@ class Novelty:
         """Whether any input is beyond its range."""
         return self.column != ""
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The inputs that are beyond their range, the commonest first."""
+        return tuple(name for name, _ in Counter(self.column[self.outside]).most_common())
+
 
 def find_novelty(X: Inputs, y: ArrayLike, X_train: Inputs, y_train: ArrayLike | None = None) -> Novelty:
     """Compare each numeric or date input, and the outcome, with its range in training."""
@@ -57,27 +63,24 @@ def _beyond(values: Floats, seen: Floats) -> Positions:
     return np.flatnonzero((values < low - rounding) | (values > high + rounding))
 
 
-def count_seen(X: Inputs, X_train: Inputs) -> int:
-    """How many rows have the inputs of a training row; 0 if chance could explain it."""
+def seen_notes(X: Inputs, X_train: Inputs) -> list[str]:
+    """A warning, if more rows have the inputs of a training row than chance explains."""
     inputs, training = _matched(X, X_train)
     shared = [name for name in inputs.columns if name in training]
     if not shared:
-        return 0
+        return []
     both = pd.concat([inputs[shared], training[shared]], ignore_index=True)
     for name, values in both.items():
         if is_number(values):  # a model's copy of its training rows may be equal only up to rounding
             both[name] = ((values - values.min()) / (values.max() - values.min()) * 1e7).round() + 0.0
     audited, trained = np.split(row_hashes(both), [len(inputs)])
     seen, told_apart = np.isin(audited, trained), len(np.unique(trained)) >= max(_DISTINCT * len(trained), 3)
-    return int(seen.sum()) if told_apart and seen.mean() >= _SEEN_BY_CHANCE else 0
-
-
-def seen_note(n_seen: int) -> str:
-    """What to tell the reader of `count_seen`."""
-    return (
-        f"The inputs of {row_count(n_seen)} also occur in the training data. Rows that a model has "
+    if not told_apart or seen.mean() < _SEEN_BY_CHANCE:
+        return []
+    return [
+        f"The inputs of {row_count(int(seen.sum()))} also occur in the training data. Rows that a model has "
         "seen flatter it: audit on other rows."
-    )
+    ]
 
 
 def _matched(X: Inputs, X_train: Inputs) -> tuple[pd.DataFrame, pd.DataFrame]:

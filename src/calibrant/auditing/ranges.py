@@ -14,27 +14,27 @@ from calibrant.forecasts import Checks
 from calibrant.stats.estimates import exact_interval
 
 
-def rate_table(column: Column, checks: Checks, n_ranges: int = 10, confidence: float = 0.95) -> pd.DataFrame:
+def rate_table(column: Column, checks: Checks) -> pd.DataFrame:
     """A row per range: its label `range`, `start`, `n`, `events`, and the rates `promised` and `observed`.
 
-    `low` and `high` are the confidence limits of the observed rate.
+    `low` and `high` are the 95% confidence limits of the observed rate.
     """
-    return pd.DataFrame(rate_columns(column, checks, n_ranges, confidence))
+    return pd.DataFrame(rate_columns(column, checks))
 
 
-def rate_columns(column: Column, checks: Checks, n_ranges: int, confidence: float) -> dict[str, Any]:
+def rate_columns(column: Column, checks: Checks, confidence: float = 0.95) -> dict[str, Any]:
     """The columns of `rate_table`."""
-    range_of, weight = column.ranges(n_ranges), checks.dependence.weight
+    range_of, weight = column.ranges, checks.dependence.weight
     n = np.bincount(range_of, column.counts).astype(int)
     filled = np.flatnonzero(n)
-    total, observed, promised = (own[filled] for own in _totals(column, checks, range_of))
+    total, observed, promised = (own[filled] for own in _totals(column, checks))
     observed, promised = np.clip(observed / total, 0, 1), promised / total
 
     effective = total
     if weight is not None:
         effective = total**2 / np.bincount(range_of, column.count(slice(None), weight**2))[filled]
     for clusters in checks.dependence.clusterings:
-        effects = _range_effects(range_of[column.codes], clusters, checks)[filled]
+        effects = _range_effects(column.parts(), clusters, checks)[filled]
         effective = np.minimum(effective, n[filled] / effects)
     low, high = exact_interval(observed * effective, effective, confidence)
     members = [np.flatnonzero(range_of == position).tolist() for position in filled]
@@ -61,7 +61,7 @@ def by_unevenness(evidence: Evidence, findings: Sequence[Finding] = ()) -> list[
     def interest(column: Column) -> tuple[int, float]:
         if column.name in named:
             return named.index(column.name), 0.0
-        total, events, promised = _totals(column, checks, column.ranges())
+        total, events, promised = _totals(column, checks)
         filled = total > 0
         squares = (events - promised - gap * total)[filled] ** 2 / total[filled]
         return len(named), -float(np.sum(squares * len(checks) / total.sum() - observed * (1 - observed)))
@@ -69,7 +69,7 @@ def by_unevenness(evidence: Evidence, findings: Sequence[Finding] = ()) -> list[
     return sorted(evidence.columns, key=interest)
 
 
-def _totals(column: Column, checks: Checks, range_of: Positions) -> list[Floats]:
+def _totals(column: Column, checks: Checks) -> list[Floats]:
     """Each range's weight, that of its events, and the weight of events that was promised."""
     weight, events = checks.dependence.weight, np.flatnonzero(checks.event)
     total = column.counts if weight is None else column.count(slice(None), weight)
@@ -78,7 +78,7 @@ def _totals(column: Column, checks: Checks, range_of: Positions) -> list[Floats]
         promised = total * checks.rate[0]
     else:
         promised = column.count(slice(None), checks.rate if weight is None else checks.rate * weight)
-    return [np.bincount(range_of, own).astype(float) for own in (total, observed, promised)]
+    return [np.bincount(column.ranges, own).astype(float) for own in (total, observed, promised)]
 
 
 def _range_effects(ranges: Positions, clusters: Positions, checks: Checks) -> Floats:

@@ -1,9 +1,22 @@
 """`Audit`: what the results of all kinds of audit share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, TypeVar
 
+import pandas as pd
+
+from calibrant.auditing.cause import Cause
+from calibrant.auditing.findings import Finding
+from calibrant.auditing.verdict import HARMFUL, Judgement, Verdict
 from calibrant.core.results import Reportable
 from calibrant.forecasts.adapters import Model
+
+if TYPE_CHECKING:
+    from calibrant.auditing.probabilities.verdict import Judgement as OddsJudgement
+
+Judged = TypeVar("Judged", bound="Judgement | OddsJudgement", covariant=True)
+Place = TypeVar("Place", bound=Finding, covariant=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,6 +57,53 @@ class Audit(Reportable):
     def __repr__(self) -> str:
         page = self.summary()
         return "\n".join([f"{page.headline}.", page.summary, *map(": ".join, page.answers)])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RowAudit(Audit, Generic[Judged, Place]):
+    """An audit of one claim for each row: an interval, probabilities or a set."""
+
+    n: int
+    """The number of rows that were audited."""
+    n_dropped: int
+    """Rows that lack an outcome or a claim."""
+    judgement: Judged
+    """The verdict, and the rates, limits and tests behind it."""
+    findings: list[Place]
+    """Where the claim fails, the most harmful first."""
+    causes: list[Cause]
+    """Why it fails, by the share of the harm that mending each alone removes."""
+    predictable: bool
+    """Whether the inputs, taken together, tell in which rows it fails."""
+    by: Mapping[str, pd.DataFrame]
+    """The main figures for each value of the columns that were asked for."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """One of "holds", "inconclusive", "overconfident" and "underconfident".
+
+        Counts and probabilities can also be "biased", and probabilities "miscalibrated".
+        """
+        return self.judgement.verdict
+
+    @property
+    def p_value(self) -> float:
+        """For the claim being exactly right. Only the verdict allows for the tolerance."""
+        return self.judgement.p_value
+
+    @property
+    def rows_needed(self) -> int | None:
+        """When inconclusive, about how many rows would settle it."""
+        return self.judgement.rows_needed
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict in HARMFUL or self.judgement.alarming
+
+    @property
+    def fails_in_places(self) -> bool:
+        """Whether a finding, or the inputs taken together, show that the claim fails somewhere."""
+        return bool(self.findings) or self.predictable
 
 
 def name_of(y: object) -> str:

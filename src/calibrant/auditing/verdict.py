@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -12,14 +12,17 @@ from calibrant.core.errors import InputError, check_level
 from calibrant.forecasts.checks import TOLERANCE, Checks
 from calibrant.stats.estimates import exact_interval
 
-Verdict = Literal["overconfident", "underconfident", "biased", "holds", "inconclusive"]
+Verdict = Literal["overconfident", "underconfident", "biased", "miscalibrated", "holds", "inconclusive"]
+HARMFUL: tuple[Verdict, ...] = ("overconfident", "biased", "miscalibrated")
+"""The failures that mislead a user. Underconfidence only wastes precision."""
 
 _ROUNDING = 1e-12  # 0.95 - 0.94 is a hair above 0.01 in floating point
 _FEW_UNITS = 30  # with fewer groups or dates than this, more rows of the same ones settle nothing
 _ALARMING = 2.0  # times the promised misses
 
 
-class Lacking(NamedTuple):
+@dataclass(frozen=True)
+class Lacking:
     """What an inconclusive audit has too few of: "rows", "groups" or "dates"."""
 
     unit: str
@@ -90,9 +93,8 @@ def judge(checks: Checks, confidence: float = 0.99, dated: bool = True) -> Judge
     clusterings = (("groups", dependence.groups), ("dates" if dated else "times", dependence.stretches))
     counts = [(unit, int(np.count_nonzero(np.bincount(own)))) for unit, own in clusterings if own is not None]
     # A stretch of time is a single date only if the dates are few.
-    limiting = [
-        (unit, count) for unit, count in counts if unit == "groups" or count < min(_FEW_UNITS, n**0.5 / 2)
-    ]
+    few = min(_FEW_UNITS, n**0.5 / 2)
+    limiting = [(unit, count) for unit, count in counts if unit == "groups" or count < few]
     if limiting and max(effects) > 2 * dependence.weight_effect:
         return replace(judgement, units=min(limiting, key=lambda units: units[1]))
     return judgement
@@ -110,9 +112,7 @@ def judge_coverage(
     """Judge `hits` covered rows out of `n` against `level`.
 
     Over- or underconfident when the exact interval excludes the level and the estimate is off by more
-    than `tolerance` (default: a fifth of the miss rate); holds when the interval lies within twice the
-    tolerance; otherwise inconclusive. `design_effects` divide the number of rows for the lower and the
-    upper confidence limit when rows are not independent.
+    than `tolerance`; holds when the interval lies within twice the tolerance; otherwise inconclusive.
 
     Parameters
     ----------
@@ -125,7 +125,7 @@ def judge_coverage(
     confidence
         How sure the verdict must be.
     tolerance
-        The gap in coverage that is too small to matter.
+        The gap in coverage that is too small to matter; by default a fifth of the miss rate.
     design_effects
         How many rows are worth one independent row, for the lower and the upper limit.
 

@@ -46,6 +46,17 @@ def plain_fields(result: object, *names: str) -> dict[str, Any]:
     return {name: plain(getattr(result, name)) for name in names}
 
 
+class Record:
+    """Gives a dataclass `to_dict()`. It leaves out fields with `repr=False`, and adds `_derived`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    _derived: ClassVar[tuple[str, ...]] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as strict JSON data."""
+        return plain_fields(self, *(field.name for field in fields(self) if field.repr), *self._derived)
+
+
 class Reportable:
     """Gives a result `to_html()` and a notebook view.
 

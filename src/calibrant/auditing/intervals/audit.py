@@ -14,12 +14,11 @@ from calibrant.auditing.intervals.coverage import CoverageTables, Shortfall, bre
 from calibrant.auditing.intervals.diagnosis import diagnose
 from calibrant.auditing.intervals.discrete import Ties, Totals, allow_for_ties, biased_totals, poisson_pit
 from calibrant.auditing.intervals.distribution import score_distribution, shape_fails
-from calibrant.auditing.intervals.extrapolation import list_outside
 from calibrant.auditing.intervals.result import AuditResult, DrawnRows
 from calibrant.auditing.intervals.training import Training
 from calibrant.auditing.ranges import by_unevenness
 from calibrant.auditing.settings import DEFAULTS, Settings
-from calibrant.auditing.verdict import Judgement, judge
+from calibrant.auditing.verdict import HARMFUL, Judgement, judge
 from calibrant.core.arrays import Floats
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import take, thin
@@ -53,7 +52,7 @@ def audit_intervals(
 
     evidence = Evidence.of(claim.sample, checks, claim.derived, settings.random_state)
     places = find_places(evidence, settings.confidence)
-    failed = judgement.verdict in ("overconfident", "biased") or places.fails or shape_fails(claim)
+    failed = judgement.verdict in HARMFUL or places.fails or shape_fails(claim)
     causes = diagnose(Case(claim, evidence, judgement.verdict, failed, places.findings, training, totals))
 
     columns = by_unevenness(evidence, places.findings)
@@ -75,13 +74,14 @@ def audit_intervals(
         rmse=claim.rmse,
         findings=[Shortfall.of(finding, claim) for finding in places.findings],
         causes=causes,
+        predictable=places.predictable,
         predictability=places.predictability,
         ranges=CoverageTables(columns, checks),
         by={column.name: breakdown_table(column, checks, **means) for column in breakdowns},
         ties=ties,
         totals=totals,
         distribution=score_distribution(claim),
-        extrapolation=list_outside(claim, training),
+        extrapolation=training.extrapolation(claim),
         approximate=training.process is not None and not training.process.exact,
         gp_samples=training.draws,
         drawn=drawn_rows(claim),

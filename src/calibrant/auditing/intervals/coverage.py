@@ -1,8 +1,7 @@
 """Rates of misses, restated as coverage: in findings, in ranges and in breakdowns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,8 @@ from calibrant.forecasts import Checks
 @dataclass(frozen=True)
 class Shortfall(Finding):
     """A finding about intervals. `low` and `high` limit the coverage, from the confirming rows alone."""
+
+    _derived = ("description",)
 
     coverage: float
     low: float
@@ -51,10 +52,6 @@ class Shortfall(Finding):
     def description(self) -> str:
         """Such as "hr 7 to 8 and workingday = 1: 61% of 412 rows"."""
         return f"{self.where}: {percent(self.coverage, int(self.coverage >= 0.9))} of {row_count(self.n)}"
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every figure, and the description."""
-        return {**super().to_dict(), "description": self.description}
 
 
 class CoverageTables(Mapping[str, pd.DataFrame]):
@@ -105,23 +102,19 @@ def coverage_by_range(
     [1.0, 0.5]
     """
     miss = ~np.asarray(hit, dtype=bool)
-    if count_rows(values) != len(miss):
-        raise InputError(
-            f"values and hit need the same length; got {count_rows(values):,} and {len(miss):,}."
-        )
+    if (n := count_rows(values)) != len(miss):
+        raise InputError(f"values and hit need the same length; got {n:,} and {len(miss):,}.")
     if not 1 <= n_ranges <= MOST_CATEGORIES:
         raise InputError(f"n_ranges must lie between 1 and {MOST_CATEGORIES}; got {n_ranges!r}.")
     column = bin_column("", values, quantiles=np.arange(1, n_ranges) / n_ranges)
     nothing = np.broadcast_to(0.0, len(miss))
     checks = Checks(miss, nothing, nothing, Dependence())
-    return coverage_table(column, checks, n_ranges, check_level(confidence, "confidence"))
+    return coverage_table(replace(column, n_ranges=n_ranges), checks, check_level(confidence, "confidence"))
 
 
-def coverage_table(
-    column: Column, checks: Checks, n_ranges: int = 10, confidence: float = 0.95
-) -> pd.DataFrame:
+def coverage_table(column: Column, checks: Checks, confidence: float = 0.95) -> pd.DataFrame:
     """`coverage_by_range` for a column that is already binned."""
-    rates = rate_columns(column, checks, n_ranges, confidence)
+    rates = rate_columns(column, checks, confidence)
     return pd.DataFrame(
         {
             **{name: rates[name] for name in ("range", "start", "n")},

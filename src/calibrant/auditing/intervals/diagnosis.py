@@ -64,28 +64,14 @@ def quick_causes(
     """The kinds of cause behind an over- or underconfident verdict, cheaply enough for thousands of models.
 
     Unlike a full audit it does not search for segments or look at row order, and it studies the errors
-    of at most 2,000 rows. `summary` is a GPRegressor's `summary_`.
+    of at most 2,000 rows.
 
     Parameters
     ----------
-    y
-        The outcome of each row.
-    lower
-        The lower bounds.
-    upper
-        The upper bounds.
-    mean
-        The predictions, if known.
-    std
-        Their standard deviations, if known.
-    X
-        The inputs, with a row for each case.
-    X_train
-        The inputs that the model was trained on.
+    y, lower, upper, mean, std, X, X_train, level
+        As in `audit_predictions`. Both bounds are needed.
     summary
-        The `summary_` of a Gaussian process.
-    level
-        The promised coverage.
+        The `summary_` of a `GPRegressor`.
 
     Examples
     --------
@@ -106,11 +92,9 @@ def quick_causes(
     rows = thin(sample.positions[rows], _QUICK_ROWS)
     inputs = as_frame(take(X, rows)) if X is not None and wrong else None
     claim = Claim(Sample(inputs, outcomes[rows], rows), intervals[rows])
-    novelty = (
-        find_novelty(inputs, outcomes[rows], X_train)
-        if failed and inputs is not None and X_train is not None
-        else None
-    )
+    novelty = None
+    if failed and inputs is not None and X_train is not None:
+        novelty = find_novelty(inputs, outcomes[rows], X_train)
     training = Training(novelty, None if summary is None else GPFacts.of(summary))
     columns = bin_columns(inputs, claim.derived) if failed else []
     evidence = Evidence(claim.sample, claim.checks, columns, draw_halves(claim.checks, 0))

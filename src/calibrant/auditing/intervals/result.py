@@ -2,24 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import pandas as pd
 
-from calibrant.auditing.cause import Cause
 from calibrant.auditing.columns import Column
 from calibrant.auditing.effects import Effect
 from calibrant.auditing.intervals.claim import Side
 from calibrant.auditing.intervals.coverage import Shortfall
 from calibrant.auditing.intervals.discrete import Ties, Totals
 from calibrant.auditing.intervals.distribution import Distribution
-from calibrant.auditing.intervals.extrapolation import Extrapolation
 from calibrant.auditing.intervals.process_draws import GPSamples
+from calibrant.auditing.intervals.training import Extrapolation
 from calibrant.auditing.predictability import Predictability
-from calibrant.auditing.result import Audit
+from calibrant.auditing.result import RowAudit
 from calibrant.auditing.verdict import Judgement, Verdict
 from calibrant.core.arrays import Floats, Positions
-from calibrant.core.results import plain
+from calibrant.core.results import Record, plain, plain_fields
 from calibrant.forecasts import Comparison
 
 
@@ -36,7 +35,8 @@ class DrawnRows:
     """Dates or numbers, for rows in time."""
 
 
-class Change(NamedTuple):
+@dataclass(frozen=True)
+class Change:
     """The `n` rows of a finding that a repair was checked on."""
 
     n: int
@@ -56,7 +56,7 @@ class Figures:
 
 
 @dataclass(frozen=True, eq=False)
-class Repair:
+class Repair(Record):
     """A repair, and how the unrepaired intervals fare on the very rows that it was checked on."""
 
     description: str
@@ -77,14 +77,9 @@ class Repair:
     """Coverage after repair in the ranges of the unrepaired audit."""
     drawn_before: DrawnRows = field(repr=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The figures, without what only pictures need."""
-        shown = {name: value for name, value in vars(self).items() if name not in ("ranges", "drawn_before")}
-        return {**shown, "findings": [change._asdict() for change in self.findings]}
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class AuditResult(Audit):
+class AuditResult(RowAudit[Judgement, Shortfall]):
     """Whether intervals hold, where and why they fail, and what a repair achieves.
 
     `to_dict()` has the same keys. Shares are weighted, and counts are of rows.
@@ -93,13 +88,7 @@ class AuditResult(Audit):
     report_page: ClassVar[str] = "intervals.page:audit_page"
     summary_page: ClassVar[str] = "intervals.summary:summary_page"
 
-    n: int
-    """The number of rows that were audited."""
-    n_dropped: int
-    """Rows that lack an outcome or a bound."""
     side: Side
-    judgement: Judgement
-    """The coverage, its confidence limits and the verdict."""
     n_below: int
     """Outcomes under their lower bound."""
     n_above: int
@@ -113,16 +102,10 @@ class AuditResult(Audit):
     interval_score: float
     """Width plus 2 / (1 − level) times the distance of a miss. For one side, pinball loss / (1 − level)."""
     rmse: float
-    findings: list[Shortfall]
-    """Where coverage fails, by the number of excess misses."""
-    causes: list[Cause]
-    """Why it fails, by the share of the excess misses."""
     predictability: Predictability | None
-    """Whether the inputs, taken together, tell which rows will be missed."""
+    """The test behind `predictable`."""
     ranges: Mapping[str, pd.DataFrame]
     """Coverage by range or category for each column, the most uneven first."""
-    by: Mapping[str, pd.DataFrame]
-    """Coverage, width and score for each value of the columns that were asked for."""
     ties: Ties | None
     """How outcomes that lie exactly on a bound were counted."""
     totals: Totals | None
@@ -147,15 +130,6 @@ class AuditResult(Audit):
     """What the repair is, and how it was checked."""
 
     @property
-    def verdict(self) -> Verdict:
-        """One of "holds", "inconclusive", "overconfident", "underconfident" and, for counts, "biased"."""
-        return self.judgement.verdict
-
-    @property
-    def fails(self) -> bool:
-        return self.verdict in ("overconfident", "biased") or self.judgement.alarming
-
-    @property
     def level(self) -> float:
         """The coverage that was promised."""
         return self.judgement.level
@@ -171,11 +145,6 @@ class AuditResult(Audit):
         return self.judgement.low, self.judgement.high
 
     @property
-    def p_value(self) -> float:
-        """The two-sided test of the coverage against the level."""
-        return self.judgement.p_value
-
-    @property
     def deciding(self) -> Judgement:
         """The judgement behind the verdict, which allows for outcomes on a bound."""
         return self.judgement if self.ties is None else self.ties.judgement
@@ -185,19 +154,12 @@ class AuditResult(Audit):
         """When inconclusive, about how many rows would settle it."""
         return self.deciding.rows_needed if self.verdict == "inconclusive" else None
 
-    @property
-    def fails_in_places(self) -> bool:
-        """Whether a finding or the overall test shows that coverage falls short somewhere."""
-        return bool(self.findings or (self.predictability and self.predictability.predictable))
-
     def to_dict(self) -> dict[str, Any]:
         """Everything measured, as strict JSON data. Numbers that are not finite become None."""
-        judgement, overall = self.judgement, self.predictability
-        lacking = self.deciding.lacking if self.verdict == "inconclusive" else None
-        figures = {name: getattr(self, name) for name in _KEYS}
-        figures |= {name: getattr(judgement, name) for name in ("confidence", "tolerance", "effective_n")}
-        figures["lacking"] = None if lacking is None else lacking._asdict()
-        if overall is not None:
+        figures = {name: getattr(self, name) for name in _KEYS.split()}
+        figures |= plain_fields(self.judgement, "confidence", "tolerance", "effective_n")
+        figures["lacking"] = self.deciding.lacking if self.verdict == "inconclusive" else None
+        if (overall := self.predictability) is not None:
             figures["predictability"] = {
                 **vars(overall),
                 "coverage_risky": 1 - overall.observed_risky,
@@ -210,4 +172,4 @@ _KEYS = """
     verdict headline target n n_dropped side level coverage confidence_interval p_value rows_needed
     n_below n_above n_crossed n_unbounded mean_width interval_score rmse findings causes predictability
     extrapolation ties totals approximate notes scores by ranges distribution effects repair repaired
-""".split()  # noqa: SIM905
+"""

@@ -1,20 +1,25 @@
 """What is known about a model's training, beyond its predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
+from calibrant.auditing.intervals.claim import Claim
 from calibrant.auditing.intervals.process_draws import GPSamples
-from calibrant.auditing.novelty import Novelty, count_seen, find_novelty, seen_note
+from calibrant.auditing.novelty import Novelty, find_novelty, seen_notes
 from calibrant.core.arrays import Rows
 from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
+from calibrant.core.wording import column_name, listing, percent, row_count
 from calibrant.forecasts.adapters import Model
 from calibrant.tables import as_frame
 
 if TYPE_CHECKING:
     from calibrant.gp import GPSummary
+
+_MOST_LISTED = 1000
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,30 @@ class GPFacts:
         )
 
 
+@dataclass(frozen=True)
+class Extrapolation:
+    """Audited rows with an input, or an outcome, beyond its range in training."""
+
+    n: int
+    coverage: float
+    columns: tuple[str, ...]
+    rows: tuple[int, ...]
+    """Positions in the data as given, from 0; the first thousand."""
+    n_target: int
+    target_rows: tuple[int, ...]
+    trees: bool
+    """Whether the model is made of trees, whose predictions level off outside the training range."""
+
+    @property
+    def description(self) -> str:
+        """The rows with an input beyond its range, in a sentence."""
+        names = listing([column_name(name) for name in self.columns], 3)
+        return (
+            f"In {row_count(self.n)} an input lies outside its training range ({names}); "
+            f"coverage there is {percent(self.coverage)}."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """Whatever is known of the fit behind some intervals."""
@@ -62,20 +91,34 @@ class Training:
     name: str = ""
     coverage: float | None = None
     """The coverage of the training rows themselves."""
-    n_seen: int = 0
-    """Audited rows whose inputs occur in the training data, if more do than by chance."""
+    seen: Sequence[str] = ()
+    """The warning about audited rows that it was trained on, if there is one."""
 
     def __getitem__(self, rows: Rows) -> Self:
-        known = self.novelty
-        return (
-            self if known is None else replace(self, novelty=Novelty(known.column[rows], known.target[rows]))
-        )
+        if self.novelty is None:
+            return self
+        return replace(self, novelty=Novelty(self.novelty.column[rows], self.novelty.target[rows]))
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> Sequence[str]:
         """What the reader should know of the model."""
-        return ([] if self.process is None else [self.process.description]) + [seen_note(self.n_seen)] * bool(
-            self.n_seen
+        return self.seen if self.process is None else [self.process.description, *self.seen]
+
+    def extrapolation(self, claim: Claim) -> Extrapolation | None:
+        """The rows outside the training range; None if there are none, or the range is not known."""
+        if self.novelty is None:
+            return None
+        outside, beyond_targets = self.novelty.outside, self.novelty.target
+        if not (outside.any() or beyond_targets.any()):
+            return None
+        return Extrapolation(
+            n=int(outside.sum()),
+            coverage=1 - claim.checks[outside].observed,
+            columns=self.novelty.columns,
+            rows=tuple(claim.sample.positions[outside][:_MOST_LISTED].tolist()),
+            n_target=int(beyond_targets.sum()),
+            target_rows=tuple(claim.sample.positions[beyond_targets][:_MOST_LISTED].tolist()),
+            trees=self.trees,
         )
 
 
@@ -102,7 +145,7 @@ def training_of(
     if X_train is None:
         return training
     novelty = find_novelty(X, sample.y, X_train, y_train)
-    return replace(training, novelty=novelty, n_seen=count_seen(X, X_train))
+    return replace(training, novelty=novelty, seen=seen_notes(X, X_train))
 
 
 def _is_trees(estimator: Model) -> bool:

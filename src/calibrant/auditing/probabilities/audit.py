@@ -36,9 +36,8 @@ def audit_classes(sample: Sample, stated: Probabilities, settings: ClassSettings
     confidence, random_state = settings.confidence, settings.random_state
     claim, notes = claim_of(sample, stated, settings)
     judgement = judge(claim.questions, confidence, claim.tolerance)
-    evidence = Evidence.of(
-        claim.sample, beyond_overall(claim.questions[0], judgement.fails), None, random_state
-    )
+    searched = beyond_overall(claim.questions[0], judgement.fails)
+    evidence = Evidence.of(claim.sample, searched, seed=random_state)
     gaps, predictable = find_gaps(claim, evidence, judgement.fails, confidence)
 
     failed = judgement.fails or bool(gaps) or predictable
@@ -52,6 +51,7 @@ def audit_classes(sample: Sample, stated: Probabilities, settings: ClassSettings
         notes.append(_RUNS)
     return ProbabilityAudit(
         claim=claim,
+        n=len(claim),
         n_dropped=len(sample) - len(claim),
         confidence=confidence,
         judgement=judgement,
@@ -61,9 +61,7 @@ def audit_classes(sample: Sample, stated: Probabilities, settings: ClassSettings
         avoidable=avoidable,
         predictable=predictable,
         columns=by_unevenness(evidence, gaps),
-        by={
-            column.name: _breakdown(column, claim) for column in breakdown_columns(claim.sample, settings.by)
-        },
+        by={own.name: _breakdown(own, claim) for own in breakdown_columns(claim.sample, settings.by)},
         notes=tuple(notes),
     )
 

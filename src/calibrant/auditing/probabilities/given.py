@@ -55,22 +55,16 @@ def audit_probabilities(
         The class that the audit is about. With more than two classes, it is set against the rest.
     classes
         The class of each column, such as `model.classes_`.
-    sample_weight, groups, time
-        How much each row counts, and which rows are not independent.
-    by
-        Inputs, by name, for whose values the rates are listed.
+    sample_weight, groups, time, by, confidence, random_state
+        As in `audit_predictions`.
     costs
         The cost of each decision (columns) for each true class (rows). The result then says what the
         miscalibration costs. This needs the repair, so it implies `repair`.
     repair
         Also fit the repair, check it on held-out rows, and keep it as the result's `model`. That reads a
         table of the inputs and the probabilities, which are called `probability_LABEL` if they had no names.
-    confidence
-        Of the verdict and of the limits.
     tolerance
         The share by which the odds may be off: by default 0.2, which allows 0.12% for 0.1% and 54% for 50%.
-    random_state
-        The seed that divides the rows between searching and confirming.
 
     Examples
     --------

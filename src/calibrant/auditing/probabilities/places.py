@@ -1,7 +1,6 @@
 """Where probabilities fail: the shared search, asked about the event, or about a few of many classes."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import special
@@ -28,8 +27,10 @@ _CLASSES_SEARCHED = 3
 class Gap(Finding):
     """A place where `label` happens more or less often than stated. None stands for the likeliest class."""
 
+    _derived = ("description",)
+
     label: str | None
-    column: int | None
+    column: int | None = field(repr=False)
     harm: float
     """The log loss, summed over its rows, that correcting its odds would remove."""
 
@@ -40,11 +41,6 @@ class Gap(Finding):
             f"{self.where}: {subject(self.label)} was given {chance(self.promised)} and happened in "
             f"{chance(self.observed)} of {row_count(self.n)}"
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every figure, and the description."""
-        figures = {name: value for name, value in super().to_dict().items() if name != "column"}
-        return {**figures, "description": self.description}
 
 
 @dataclass(frozen=True, eq=False)

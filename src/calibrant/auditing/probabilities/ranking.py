@@ -33,20 +33,19 @@ def rank_forecasters(
         squares = np.square(stated.proba[:, 1] - (stated.truth(sample.y) == 1))
         errors[name] = np.where(pd.isna(sample.y), np.nan, squares)
 
+    def against(name: str, other: str) -> dict[str, float]:
+        shared = ~np.isnan(errors[name] + errors[other])
+        pair = {own: errors[own][shared] for own in (name, other)}
+        return {"n_shared": int(shared.sum())} | asdict(compare(pair, sample.dependence[shared], other)[name])
+
     def mean_lead(name: str) -> float:
         return float(np.nanmean([_difference(errors[name], other, sample) for other in errors.values()]))
 
-    best, *others = ranked = sorted(errors, key=mean_lead)
-    tests = [{"n_shared": figures[best]["n"], "difference": 0.0, "low": 0.0, "high": 0.0, "p_value": 1.0}]
-    for name in others:
-        shared = ~np.isnan(errors[name] + errors[best])
-        pair = {own: errors[own][shared] for own in (name, best)}
-        standing = asdict(compare(pair, sample.dependence[shared], best)[name])
-        tests.append({"n_shared": int(shared.sum())} | {key: standing[key] for key in list(tests[0])[1:]})
-    table = pd.DataFrame([figures[name] | test for name, test in zip(ranked, tests, strict=True)])
+    ranked = sorted(errors, key=mean_lead)
+    table = pd.DataFrame([figures[name] | against(name, ranked[0]) for name in ranked])
     # The best was picked by the same rows, so every pair that it won counts as a test.
     table.loc[1:, "p_value"] = np.minimum(holm(table["p_value"][1:]) * len(ranked) / 2, 1.0)
-    return table
+    return table.drop(columns=["name", "score", "relative"])
 
 
 def _difference(first: Floats, second: Floats, sample: Sample) -> float:

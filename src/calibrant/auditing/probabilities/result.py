@@ -1,14 +1,13 @@
 """The outcome of an audit of probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.cause import Cause
 from calibrant.auditing.columns import Column
 from calibrant.auditing.effects import Effect
 from calibrant.auditing.probabilities.claim import Claim
@@ -16,17 +15,18 @@ from calibrant.auditing.probabilities.costs import Costs
 from calibrant.auditing.probabilities.curve import reliability_curve
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.scores import Scores
-from calibrant.auditing.probabilities.verdict import Judgement, Verdict
+from calibrant.auditing.probabilities.verdict import Judgement
 from calibrant.auditing.ranges import rate_table
-from calibrant.auditing.result import Audit
-from calibrant.core.results import plain
+from calibrant.auditing.result import RowAudit
+from calibrant.core.results import Record, plain
 from calibrant.forecasts import Comparison
 from calibrant.forecasts.labels import Labels
 
 _COLUMNS_SHOWN = 6
 
 
-class Change(NamedTuple):
+@dataclass(frozen=True)
+class Change:
     """The `n` rows of a finding that a repair was checked on: what happened, and what was stated."""
 
     n: int
@@ -36,8 +36,10 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Repair:
+class Repair(Record):
     """A repair, and how the unrepaired probabilities fare on the very rows that it was checked on."""
+
+    _derived = ("kept_given",)
 
     method: str
     """One of "none", "map", "recent" and "inputs"."""
@@ -60,14 +62,9 @@ class Repair:
         """Whether no repair was shown to be better, so that the probabilities stay as they are."""
         return self.method == "none"
 
-    def to_dict(self) -> dict[str, Any]:
-        """The figures."""
-        findings = [change._asdict() for change in self.findings]
-        return {**vars(self), "kept_given": self.kept_given, "findings": findings}
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ProbabilityAudit(Audit):
+class ProbabilityAudit(RowAudit[Judgement, Gap]):
     """Whether probabilities hold, where and why they fail, and what a repair achieves.
 
     With two classes the rates are those of the `event`; with more, those of each row's likeliest class.
@@ -78,24 +75,13 @@ class ProbabilityAudit(Audit):
     summary_page: ClassVar[str] = "probabilities.summary:summary_page"
 
     claim: Claim
-    n_dropped: int
-    """Rows that lack an outcome or a probability."""
     confidence: float
-    judgement: Judgement
     quality: Scores
     """The log loss, the AUC, and the Brier score with its parts."""
-    findings: list[Gap]
-    """Where the probabilities fail, by the log loss that it costs."""
-    causes: list[Cause]
-    """Why, by the share of the avoidable log loss that mending each alone removes."""
     avoidable: float
     """The share of the log loss that mending all causes removes, or that the repair does if that is more."""
-    predictable: bool
-    """Whether the inputs, taken together, foretell where the probabilities are off."""
     columns: list[Column]
     """The binned inputs, the most uneven first."""
-    by: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    """The stated and observed rates and the log loss for each value of the columns that were asked for."""
     costs: Costs | None = None
     scores: pd.DataFrame | None = None
     """When forecasters are compared, a row for each, the best first. The audit is of that one."""
@@ -104,11 +90,6 @@ class ProbabilityAudit(Audit):
     repaired: "ProbabilityAudit | None" = None
     """The audit of the repaired probabilities, each from a fit that did not see its row."""
     repair: Repair | None = None
-
-    @property
-    def n(self) -> int:
-        """The rows that were audited."""
-        return len(self.claim)
 
     @property
     def classes(self) -> Labels:
@@ -124,25 +105,6 @@ class ProbabilityAudit(Audit):
     def leading_class(self) -> str:
         """The event, or else the commonest class."""
         return self.event or str(self.classes[np.bincount(self.claim.truth).argmax()])
-
-    @property
-    def verdict(self) -> Verdict:
-        """One of "holds", "inconclusive", "overconfident", "underconfident", "biased" and "miscalibrated"."""
-        return self.judgement.verdict
-
-    @property
-    def fails(self) -> bool:
-        return self.verdict in ("overconfident", "biased", "miscalibrated") or self.judgement.alarming
-
-    @property
-    def p_value(self) -> float:
-        """For the probabilities being exactly right. Only the verdict allows for the tolerance."""
-        return self.judgement.p_value
-
-    @property
-    def rows_needed(self) -> int | None:
-        """When inconclusive, about how many rows would settle it."""
-        return self.judgement.rows_needed
 
     @property
     def expected(self) -> float:
@@ -175,11 +137,6 @@ class ProbabilityAudit(Audit):
         """The chance that an event was given more than a non-event; for many classes, their mean."""
         return self.quality.auc
 
-    @property
-    def fails_in_places(self) -> bool:
-        """Whether a finding, or the inputs taken together, show the probabilities to be off somewhere."""
-        return bool(self.findings or self.predictable)
-
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The isotonic reliability curve: `n`, `stated`, `observed`, and its band from `low` to `high`."""
@@ -189,7 +146,7 @@ class ProbabilityAudit(Audit):
     def ranges(self) -> dict[str, pd.DataFrame]:
         """The stated and observed rates along the most uneven columns."""
         return {
-            column.name: rate_table(column, self.claim.checks(self.asked_of(column.name)))
+            column.name: rate_table(column, self.claim.checks(self.class_along(column.name)))
             for column in self.columns[:_COLUMNS_SHOWN]
         }
 
@@ -198,17 +155,16 @@ class ProbabilityAudit(Audit):
         """For each class, the rows that had it, its mean probability and how often it happened."""
         checks = (self.claim.checks(column) for column in range(len(self.classes)))
         rows = [(int(own.event.sum()), own.promised, own.observed) for own in checks]
-        return pd.DataFrame(
-            rows, pd.Index(self.classes, name="class"), ["n", "expected", "observed"]
-        ).reset_index()
+        labels = pd.Index(self.classes, name="class")
+        return pd.DataFrame(rows, labels, ["n", "expected", "observed"]).reset_index()
 
-    def asked_of(self, name: str) -> int | None:
+    def class_along(self, name: str) -> int | None:
         """The class whose rates are shown along an input: that of its finding, if it has one."""
         return next((gap.column for gap in self.findings if name in gap.columns), self.claim.event)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything measured, as strict JSON data. Numbers that are not finite become None."""
-        figures = {name: getattr(self, name) for name in _KEYS} | asdict(self.quality)
+        figures = {name: getattr(self, name) for name in _KEYS.split()} | asdict(self.quality)
         overall = self.judgement.overall
         figures |= {"confidence_interval": (overall.low, overall.high), "tolerance": self.claim.tolerance}
         return plain(figures | {"stated_ranges": self.judgement.ranges})
@@ -217,4 +173,4 @@ class ProbabilityAudit(Audit):
 _KEYS = """
     verdict headline target n n_dropped classes event expected observed slope p_value confidence rows_needed
     findings causes avoidable predictable notes by_class scores by costs effects repair repaired
-""".split()  # noqa: SIM905
+"""

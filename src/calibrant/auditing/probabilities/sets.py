@@ -1,7 +1,7 @@
 """The audit of prediction sets: do they hold the outcome as often as they promise, everywhere?"""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -15,12 +15,12 @@ from calibrant.auditing.error_budget import EXPLANATION
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import Finding, find_places
 from calibrant.auditing.intervals.coverage import breakdown_table
-from calibrant.auditing.novelty import count_seen, seen_note
-from calibrant.auditing.result import Audit, name_of
+from calibrant.auditing.novelty import seen_notes
+from calibrant.auditing.result import RowAudit, name_of
 from calibrant.auditing.settings import Settings
-from calibrant.auditing.verdict import Judgement, Verdict, judge
+from calibrant.auditing.verdict import Judgement, judge
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.results import plain
+from calibrant.core.results import plain_fields
 from calibrant.core.rows import Inputs, one_per_row
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing, percent, quoted, row_count
@@ -31,34 +31,16 @@ from calibrant.tables import as_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SetAudit(Audit):
+class SetAudit(RowAudit[Judgement, Finding]):
     """Whether prediction sets cover at their level. The rates of `findings` are those of a miss."""
 
     report_page: ClassVar[str] = "probabilities.sets:sets_page"
-    summary_page: ClassVar[str] = "probabilities.sets:sets_page"
 
-    n: int
-    judgement: Judgement
     mean_size: float
-    findings: list[Finding]
-    causes: list[Cause]
-    predictable: bool
-    """Whether the inputs, taken together, foretell the misses."""
     by_class: pd.DataFrame
     """For each true class, its rows, their coverage and the mean size of their sets."""
-    by: Mapping[str, pd.DataFrame]
-    """The coverage and the mean size for each value of the columns that were asked for."""
     repaired: None = None
     """Sets alone cannot be repaired: that takes the probabilities behind them."""
-
-    @property
-    def verdict(self) -> Verdict:
-        """One of "holds", "inconclusive", "overconfident" and "underconfident"."""
-        return self.judgement.verdict
-
-    @property
-    def fails(self) -> bool:
-        return self.verdict == "overconfident" or self.judgement.alarming
 
     @property
     def coverage(self) -> float:
@@ -70,16 +52,11 @@ class SetAudit(Audit):
         """The coverage that was promised."""
         return self.judgement.level
 
-    @property
-    def fails_in_places(self) -> bool:
-        """Whether a finding, or the inputs taken together, show that coverage falls short somewhere."""
-        return bool(self.findings or self.predictable)
-
     def to_dict(self) -> dict[str, Any]:
         """Everything measured, as strict JSON data."""
         keys = "verdict headline target n level coverage mean_size findings causes by_class by notes repaired"
-        limits = self.judgement.low, self.judgement.high
-        return plain({key: getattr(self, key) for key in keys.split()} | {"confidence_interval": limits})
+        limits = [self.judgement.low, self.judgement.high]
+        return plain_fields(self, *keys.split()) | {"confidence_interval": limits}
 
 
 def audit_sets(
@@ -151,7 +128,7 @@ def read_sets(sets: Inputs, y: Labels, level: float, classes: ArrayLike | None =
     return Sets(members, ordered, level)
 
 
-def _members(cell: Any, labels: Labels) -> Collection[object]:
+def _members(cell: object, labels: Labels) -> Collection[object]:
     if not isinstance(cell, str):
         return cell if isinstance(cell, Collection) else [] if pd.isna(cell) else [cell]
     if cell in labels.tolist():
@@ -165,9 +142,9 @@ def audit_stated_sets(sample: Sample, sets: Sets, settings: Settings, X_train: I
     known = ~pd.isna(sample.y)
     if not known.any():
         raise InputError("Every outcome is missing. Give rows whose outcome is known.")
-    notes = [f"Left out for lack of an outcome: {row_count(int((~known).sum()))}."] * (not known.all())
-    if X_train is not None and (n_seen := count_seen(sample.X, X_train)):
-        notes.append(seen_note(n_seen))
+    n_dropped = int((~known).sum())
+    notes = [f"Left out for lack of an outcome: {row_count(n_dropped)}."] if n_dropped else []
+    notes += [] if X_train is None else seen_notes(sample.X, X_train)
     sample, sets = sample[known].with_copies_grouped(), sets[known]
     checks = sets.check(sample, settings.share_of_misses(sets.level))
     judgement = judge(checks, settings.confidence, sample.dated)
@@ -179,11 +156,12 @@ def audit_stated_sets(sample: Sample, sets: Sets, settings: Settings, X_train: I
     failed = judgement.verdict == "overconfident" or places.fails
     return SetAudit(
         n=len(sample),
+        n_dropped=n_dropped,
         judgement=judgement,
         mean_size=checks.mean_score,
         findings=places.findings,
         causes=ranked([_one_class(checks, by_class)] if failed else []),
-        predictable=bool(places.predictability and places.predictability.predictable),
+        predictable=places.predictable,
         by_class=pd.DataFrame(
             [(label, len(own), 1 - own.observed, own.mean_score) for label, own in by_class.items()],
             columns=["class", "n", "coverage", "mean_size"],

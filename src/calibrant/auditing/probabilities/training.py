@@ -1,13 +1,12 @@
 """The audit of a fitted classifier, and what its training rows add to it."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from calibrant.auditing.novelty import count_seen, find_novelty, seen_note
+from calibrant.auditing.novelty import find_novelty, seen_notes
 from calibrant.auditing.probabilities.audit import audit_classes
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.auditing.settings import ClassSettings, Settings
@@ -54,10 +53,10 @@ def _notes_on_inputs(result: ProbabilityAudit, X_train: Inputs) -> list[str]:
     claim = result.claim
     if sparse.issparse(X_train) or np.ndim(X_train) != 2:
         return []  # texts, images and sparse rows have no columns to compare
-    notes = [seen_note(n_seen)] if (n_seen := count_seen(claim.sample.X, X_train)) else []
+    notes = seen_notes(claim.sample.X, X_train)
     novelty = find_novelty(claim.sample.X, claim.truth, X_train)
     if (outside := novelty.outside).mean() >= _MANY_OUTSIDE:
-        commonest = column_name(Counter(novelty.column[outside]).most_common(1)[0][0])
+        commonest = column_name(novelty.columns[0])
         notes.append(
             f"An input, most often {commonest}, lies beyond its training range in "
             f"{row_count(int(outside.sum()))}. Their log loss is {amount(claim.losses[outside].mean())}, "

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import special
 
 from calibrant.auditing.probabilities.cells import Cells, Shift, allow_for_rounding
+from calibrant.auditing.verdict import Verdict
 from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.forecasts import Checks
 from calibrant.stats.estimates import exact_interval
 
-Verdict = Literal["holds", "inconclusive", "overconfident", "underconfident", "biased", "miscalibrated"]
 Pattern = Literal["level", "slope", "confidence", "bend", "range"]
 
 # Each range is about as wide as the others in log odds, so that rare events have several of their own.
@@ -35,9 +35,8 @@ class Question:
     @classmethod
     def of(cls, column: int | None, checks: Checks) -> "Question":
         cells = Cells.of(allow_for_rounding(checks))
-        return cls(
-            column, cells, np.bincount(cells.cell_of_row, checks.dependence.weighted(checks.rate)) / cells.n
-        )
+        stated = np.bincount(cells.cell_of_row, checks.dependence.weighted(checks.rate)) / cells.n
+        return cls(column, cells, stated)
 
 
 @dataclass(frozen=True)
@@ -111,9 +110,8 @@ def judge(questions: Sequence[Question], confidence: float, tolerance: float) ->
 
     def claim_to_name(test: Test) -> float:
         """Any fault shows in some range; and for a rare event, "confidence" is much like the level."""
-        minor = test.pattern in ("bend", "range") or (
-            test.pattern == "confidence" and test.column not in tilted
-        )
+        like_level = test.pattern == "confidence" and test.column not in tilted
+        minor = like_level or test.pattern in ("bend", "range")
         return test.shift.gain / (2 if minor else 1)
 
     failures.sort(key=claim_to_name, reverse=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from calibrant.auditing.quantiles.claims import Claim
 from calibrant.auditing.quantiles.coverage import Trial
 from calibrant.core.arrays import Mask, Positions
 from calibrant.core.dependence import at_least
+from calibrant.core.results import Record
 from calibrant.core.wording import counted, nominal, percent
 from calibrant.forecasts.layouts.keys import labels_of
 
@@ -18,8 +18,10 @@ _HORIZON_CUTS = 4
 
 
 @dataclass(frozen=True)
-class Shortfall:
+class Shortfall(Record):
     """Forecasts of one model that cover less than promised, and less than its others do."""
+
+    _derived = ("description",)
 
     model: str
     columns: tuple[str, ...]
@@ -40,10 +42,6 @@ class Shortfall:
             f"For {self.where}, {percent(self.coverage, 0)} of {counted(self.n, 'forecast')} are covered, "
             f"against {percent(self.coverage_elsewhere, 0)} elsewhere and {nominal(self.level)} promised."
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields and the description."""
-        return {**vars(self), "description": self.description}
 
 
 def find_shortfalls(

@@ -11,9 +11,9 @@ from calibrant.auditing.quantiles.fan import Fan
 from calibrant.auditing.quantiles.places import Shortfall
 from calibrant.auditing.quantiles.ranking import Ranking
 from calibrant.auditing.result import Audit
-from calibrant.auditing.verdict import Verdict
+from calibrant.auditing.verdict import HARMFUL, Verdict
 from calibrant.core.arrays import Positions
-from calibrant.core.results import plain
+from calibrant.core.results import plain_fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,8 @@ class ModelAudit:
             }
             for own in self.levels
         ]
-        names = ("n", "n_origins", "verdict", "wis", "lean", "rank_histogram")
-        return {"model": self.name, **{name: getattr(self, name) for name in names}, "levels": levels}
+        figures = plain_fields(self, "n", "n_origins", "verdict", "wis", "lean", "rank_histogram")
+        return {"model": self.name, **figures, "levels": levels}
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +114,7 @@ class ForecastAudit(Audit):
 
     @property
     def fails(self) -> bool:
-        return self.verdict in ("overconfident", "biased") or any(
-            model.main and model.main.alarming for model in self.models
-        )
+        return self.verdict in HARMFUL or any(model.main and model.main.alarming for model in self.models)
 
     @property
     def wis(self) -> float:
@@ -141,4 +139,4 @@ class ForecastAudit(Audit):
             "verdict headline target layout n n_without_outcome n_crossed wis level coverage scores models "
             "ranking by_horizon by_series findings causes notes repair repaired"
         )
-        return plain({name: getattr(self, name) for name in names.split()})
+        return plain_fields(self, *names.split())

@@ -17,16 +17,8 @@ def plot_samples(
 
     Parameters
     ----------
-    model
-        A fitted `GPRegressor`.
-    X
-        The inputs, with a row for each case.
-    column
-        The input to vary.
-    n_samples
-        The number of functions to draw.
-    random_state
-        The seed.
+    model, X, column, n_samples, random_state
+        As in `calibrant.auditing.sample_functions`.
 
     Examples
     --------

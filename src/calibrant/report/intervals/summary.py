@@ -93,9 +93,14 @@ def _repair(result: AuditResult) -> list[Block]:
     )
     rows = [["Coverage", percent(repair.coverage_before), *(percent(own.coverage) for own in sets)]]
     rows += [
-        [f"Coverage for {finding.where} ({row_count(n)})", percent(was), percent(now), *[""] * len(sets[1:])]
-        for finding, (n, was, now) in zip(result.findings, repair.findings, strict=True)
-        if n
+        [
+            f"Coverage for {finding.where} ({row_count(c.n)})",
+            percent(c.coverage_before),
+            percent(c.coverage_after),
+            *[""] * len(sets[1:]),
+        ]
+        for finding, c in zip(result.findings, repair.findings, strict=True)
+        if c.n
     ]
     if result.side == "both":
         rows.append(

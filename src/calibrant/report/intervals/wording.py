@@ -2,10 +2,10 @@
 
 import math
 
-from calibrant.auditing.intervals.extrapolation import Extrapolation
 from calibrant.auditing.intervals.result import AuditResult
+from calibrant.auditing.intervals.training import Extrapolation
 from calibrant.auditing.predictability import Predictability
-from calibrant.core.wording import amount, column_name, counted, listing, nominal, percent, row_count
+from calibrant.core.wording import amount, counted, listing, nominal, percent, row_count
 from calibrant.report.audits import saving_command, use_saved
 from calibrant.report.causes import why_line
 from calibrant.report.page import Tone
@@ -173,13 +173,7 @@ def predictability(test: Predictability) -> str:
 
 def outside_training(outside: Extrapolation) -> list[str]:
     """What lies outside the training range, and in which rows."""
-    parts = []
-    if outside.n:
-        names = listing([column_name(name) for name in outside.columns], 3)
-        parts.append(
-            f"In {row_count(outside.n)} an input lies outside its training range ({names}); "
-            f"coverage there is {percent(outside.coverage)}."
-        )
+    parts = [outside.description] if outside.n else []
     if outside.n_target:
         parts.append(
             f"In {row_count(outside.n_target)} the outcome lies outside the range of the training targets."

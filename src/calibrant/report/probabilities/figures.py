@@ -72,7 +72,7 @@ def plot_rates(result: ProbabilityAudit, name: str) -> Figure:
     table = result.ranges[name]
     table = table.loc[table.index.isin(table["n"].nlargest(_MOST_CATEGORIES).index)]
     off = ~table["promised"].between(table["low"], table["high"]).to_numpy()
-    place, label = np.arange(len(table)), result.claim.label(result.asked_of(name))
+    place, label = np.arange(len(table)), result.claim.label(result.class_along(name))
     with style.labelled_rows(list(table["range"]), height=4.3 if len(table) > 6 else 3.0) as (figure, axes):
         colours = np.where(off, RED, BLUE).tolist()
         axes.hlines(place, table["low"], table["high"], colors=colours, alpha=0.45, linewidth=2.5)

@@ -94,9 +94,13 @@ def _repair(result: ProbabilityAudit) -> list[Block]:
         for key, name in names.items()
     ]
     rows += [
-        [f"Given for {gap.where} ({row_count(n)}; happened in {chance(observed)})", chance(was), chance(now)]
-        for gap, (n, observed, was, now) in zip(result.findings, repair.findings, strict=True)
-        if n
+        [
+            f"Given for {gap.where} ({row_count(c.n)}; happened in {chance(c.observed)})",
+            chance(c.before),
+            chance(c.after),
+        ]
+        for gap, c in zip(result.findings, repair.findings, strict=True)
+        if c.n
     ]
     earlier = "only earlier rows" if result.claim.sample.time is not None else "other rows"
     caption = (

@@ -215,7 +215,7 @@ def _training(rehearsal: Rehearsal, rows: TableSample, request: Request) -> Trai
     columns, targets = (
         np.concatenate([getattr(own, name) for own in found])[order] for name in ("column", "target")
     )
-    return replace(training, novelty=Novelty(columns, targets), n_seen=0)
+    return replace(training, novelty=Novelty(columns, targets), seen=())
 
 
 def _with_repair(
