@@ -3,7 +3,6 @@
 import re
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
@@ -73,14 +72,13 @@ def find_class(name: str) -> type:
     match = _CLASS_NAME.fullmatch(name)
     if match is None or re.search(r"\.(tests|conftest|__\w+)\b", name):
         raise NotAllowedError(name)
-    module, package = match["module"], f"sklearn.{match['package']}"
+    module, own_name = match.group("module", "name")
+    package = f"sklearn.{match['package']}"
     learns = match["package"] in _LEARNING_PACKAGES
     if not (learns or any(module in (helper, helper.rpartition(".")[0]) for helper in _HELPER_MODULES)):
         raise NotAllowedError(name)
     try:  # the public home first, since private modules move between releases
-        cls = vars(import_module(package)).get(match["name"]) or vars(import_module(module)).get(
-            match["name"]
-        )
+        cls = vars(import_module(package)).get(own_name) or vars(import_module(module)).get(own_name)
     except ImportError:
         raise NotAllowedError(name) from None
 
@@ -94,7 +92,7 @@ def find_class(name: str) -> type:
     return cls
 
 
-def function_name(function: Any) -> str:
+def function_name(function: object) -> str:
     """The name under which an allowed function, or a type used as a value, is stored."""
     own_name = getattr(function, "__name__", type(function).__name__)
     for module, names in _FUNCTIONS.items():
@@ -105,7 +103,7 @@ def function_name(function: Any) -> str:
     raise NotAllowedError(f"the function {own_name}")
 
 
-def find_function(name: str) -> Any:
+def find_function(name: str) -> object:
     """The function or type with this stored name."""
     module, _, own_name = name.partition(":")
     if own_name in _FUNCTIONS.get(module, ()):

@@ -28,6 +28,7 @@ MAX_BYTES = 4_000_000_000
 MAX_JSON_BYTES = 100_000_000
 
 _MANIFEST, _PREDICTOR, _MODEL = "manifest.json", "predictor.json", "model.json"
+_ZIP_HEADER_BYTES = 30  # before the name of the first entry
 
 
 def save_model(model: Model, path: PathLike, *, parts_only: bool = False) -> None:
@@ -130,7 +131,7 @@ def _root_part(model: Model) -> Predictor:
 def _describe(model: Model, blocks: BlockWriter, parts_only: bool) -> dict[str, str]:
     describer = Describer(blocks)
 
-    def section(name: str, value: Any) -> str:
+    def section(name: str, value: object) -> str:
         blocks.section = name
         return json.dumps(describer.describe(value), separators=(",", ":"))
 
@@ -175,7 +176,7 @@ def _opened(path: PathLike) -> Iterator[zipfile.ZipFile]:
     """The archive. Whatever goes wrong while it is read becomes one clear message."""
     check_size(path, MAX_BYTES)
     with reading(path), Path(path).open("rb") as file:
-        starts_as_ours = file.read(30 + len(_MANIFEST)).endswith(_MANIFEST.encode())
+        starts_as_ours = file.read(_ZIP_HEADER_BYTES + len(_MANIFEST)).endswith(_MANIFEST.encode())
     if not starts_as_ours and not _holds_manifest(path):
         raise _foreign(path)
     try:

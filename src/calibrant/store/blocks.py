@@ -5,12 +5,24 @@ makes the file small and quick to open.
 """
 
 import math
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypeAlias, TypedDict
 
 import numpy as np
 import pyarrow as pa
 
 from calibrant.store.allowed import plain_dtype
+
+Json: TypeAlias = "Sequence[Json] | Mapping[str, Json] | str | float | None"
+Order = Literal["C", "F"]
+
+
+class Block(TypedDict):
+    """What the manifest says about a block."""
+
+    dtype: str
+    stored_as: str
+    length: int
 
 
 class BlockWriter:
@@ -22,22 +34,22 @@ class BlockWriter:
         self.section = ""
         """Sections share no block, so that one can be read without unpacking another."""
 
-    def add(self, array: np.ndarray, label: str = "") -> list[Any]:
+    def add(self, array: np.ndarray, label: str = "") -> Json:
         """Take an array, and return what `BlockReader.take` needs to give it back."""
         dtype = plain_dtype(array.dtype.str).str
         number, arrays = self._blocks.setdefault((f"{self.section} {label}", dtype), (len(self._blocks), []))
         # The memory order is kept: it decides the order of sums, and so their last digits.
-        order: Any = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
+        order: Order = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
         arrays.append(array.ravel(order))
         self.n_bytes += array.nbytes
         return [number, list(array.shape), order]
 
-    def pack(self) -> list[tuple[dict[str, Any], pa.Buffer]]:
+    def pack(self) -> list[tuple[Block, pa.Buffer]]:
         """Each block's description and compressed bytes."""
         packed = []
         for (_, dtype), (_, arrays) in self._blocks.items():
             values = _narrowed(np.concatenate(arrays))
-            about = {"dtype": dtype, "stored_as": values.dtype.str, "length": len(values)}
+            about = Block(dtype=dtype, stored_as=values.dtype.str, length=len(values))
             packed.append((about, pa.compress(values.view(np.uint8), "zstd")))
         return packed
 
@@ -52,7 +64,7 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def unpacked_bytes(about: dict[str, Any]) -> int:
+def unpacked_bytes(about: Block) -> int:
     """The memory that a block will take."""
     itemsize = max(plain_dtype(about["dtype"]).itemsize, plain_dtype(about["stored_as"]).itemsize, 1)
     return abs(int(about["length"])) * itemsize
@@ -61,11 +73,11 @@ def unpacked_bytes(about: dict[str, Any]) -> int:
 class BlockReader:
     """Hands out each stored element once, so that a small file cannot describe a huge model."""
 
-    def __init__(self, packed: list[tuple[dict[str, Any], bytes]]) -> None:
+    def __init__(self, packed: list[tuple[Block, bytes]]) -> None:
         self._packed = packed
         self._unread: dict[int, np.ndarray] = {}
 
-    def take(self, number: int, shape: list[int], order: Any) -> np.ndarray:
+    def take(self, number: int, shape: list[int], order: Order) -> np.ndarray:
         """The next array of a block."""
         if min([number, *shape]) < 0:
             raise ValueError("an array has a negative size")
@@ -75,7 +87,7 @@ class BlockReader:
         return block[:size].reshape(shape, order=order)
 
 
-def _unpacked(about: dict[str, Any], packed: bytes) -> np.ndarray:
+def _unpacked(about: Block, packed: bytes) -> np.ndarray:
     stored = plain_dtype(about["stored_as"])
     raw = pa.decompress(packed, int(about["length"]) * stored.itemsize, "zstd")
     values = np.frombuffer(raw, stored).astype(plain_dtype(about["dtype"]), copy=False)

@@ -20,7 +20,7 @@ class Builder:
 
     def __init__(self, blocks: BlockReader) -> None:
         self._blocks = blocks
-        self._met: list[Any] = []
+        self._met: list[object] = []
         self.met_private_state = False
         """Whether a fitted scikit-learn estimator was built, whose state that library may change."""
 
@@ -51,7 +51,7 @@ class Builder:
         self._met[number] = self._numbered(node, number)
         return self._met[number]
 
-    def _numbered(self, node: Any, number: int) -> Any:
+    def _numbered(self, node: Any, number: int) -> object:
         match node:
             case ["array", place]:
                 return self._blocks.take(*place)
@@ -61,8 +61,8 @@ class Builder:
                 return _records({name: self._blocks.take(*place) for name, place in places.items()}, aligned)
             case ["part", str(name), int(version), dict(stored)]:
                 cls = part_class(name)
-                fields = upgraded(name, version, {key: self.build(item) for key, item in stored.items()})
-                return cls(**fields) if is_record(cls) else restored(cls, fields)
+                fields = {key: self.build(item) for key, item in stored.items()}
+                return restored(cls, upgraded(name, version, fields))
             case ["recipe", str(name), *arguments]:
                 if name not in RECIPES:
                     raise NotAllowedError(name)
@@ -73,13 +73,13 @@ class Builder:
                 return self._object(find_class(name), arguments, state, items, number)
         raise ValueError("it has an entry of an unknown kind")
 
-    def _object(self, cls: Any, arguments: Any, state: Any, items: Any, number: int) -> Any:
+    def _object(self, cls: Any, arguments: object, stored: object, items: object, number: int) -> object:
         import sklearn.base
 
         fields = self.build(arguments)
         value = tuple.__new__(cls, fields) if issubclass(cls, tuple) else cls.__new__(cls)
         self._met[number] = value  # what it holds may refer back to it
-        state = self.build(state)
+        state = self.build(stored)
         if isinstance(value, sklearn.base.BaseEstimator):
             # Another release is reported once for the file, and not by every tree.
             _set_state(value, _defaults(cls) | state | {"_sklearn_version": sklearn.__version__})
@@ -92,10 +92,12 @@ class Builder:
         return value
 
 
-def restored(cls: Any, state: Fields) -> Any:
-    """An estimator of ours with this state. A parameter that the state lacks has its default."""
-    value = cls.__new__(cls)
-    _set_state(value, _defaults(cls) | state if hasattr(cls, "get_params") else state)
+def restored(cls: type, fields: Fields) -> Any:
+    """A part with these fields. A parameter that an estimator's fields lack has its default."""
+    if is_record(cls):
+        return cls(**fields)
+    value: object = object.__new__(cls)
+    _set_state(value, _defaults(cls) | fields)
     return value
 
 

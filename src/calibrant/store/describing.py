@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from calibrant.store.allowed import NotAllowedError, class_name, function_name, plain_dtype
-from calibrant.store.blocks import BlockWriter
+from calibrant.store.blocks import BlockWriter, Json
 from calibrant.store.outside import format_of, library_of
 from calibrant.store.parts import PARTS, Fields, is_record, part_name
 from calibrant.store.recipes import RECIPES, recipe_name
@@ -27,14 +27,14 @@ class Describer:
 
     def __init__(self, blocks: BlockWriter) -> None:
         self._blocks = blocks
-        self.substitute: Callable[[Any], Any] = _itself
+        self.substitute: Callable[[object], object] = _itself
         """Is shown each new estimator, and gives what is stored in its place."""
         self._numbers: dict[Hashable, int] = {}
-        self._met: list[Any] = []  # holding each value keeps its id from being reused
+        self._met: list[object] = []  # holding each value keeps its id from being reused
 
-    def describe(self, value: Any, label: str = "") -> Any:
+    def describe(self, value: Any, label: str = "") -> Json:
         """The JSON data for one value. `label` is the name of the part's field that holds it, if one does."""
-        cls: Any = type(value)
+        cls: type = type(value)
         if cls in _PLAIN:
             return value
         if cls in (list, tuple):
@@ -52,17 +52,15 @@ class Describer:
         if isinstance(value, type | np.ufunc) or (callable(value) and hasattr(value, "__qualname__")):
             return ["function", function_name(value)]
         # Parts never change, so equal arrays in them can be one array.
-        is_shared = (
-            label and cls is np.ndarray and value.dtype.kind in "biuf" and id(value) not in self._numbers
-        )
-        key = _content(value) if is_shared else id(value)
+        is_new_array = cls is np.ndarray and value.dtype.kind in "biuf" and id(value) not in self._numbers
+        key = _content(value) if label and is_new_array else id(value)
         if key in self._numbers:
             return ["same", self._numbers[key]]
         self._numbers[key] = self._numbers[id(value)] = len(self._met)
         self._met.append(value)
         return self._numbered(self.substitute(value) if hasattr(cls, "get_params") else value, label)
 
-    def _numbered(self, value: Any, label: str) -> list[Any]:
+    def _numbered(self, value: Any, label: str) -> Json:
         cls = type(value)
         if cls in (np.ndarray, np.memmap):
             return self._array(value, label)
@@ -79,7 +77,7 @@ class Describer:
                 raise NotAllowedError(f"{cls.__name__} ({error})") from None
         return self._object(value)
 
-    def _array(self, array: np.ndarray, label: str) -> list[Any]:
+    def _array(self, array: np.ndarray, label: str) -> Json:
         if array.dtype == object:
             return ["objects", list(array.shape), *map(self.describe, array.flat)]
         if array.dtype.names:
@@ -88,7 +86,7 @@ class Describer:
             return ["records", aligned, places]
         return ["array", self._blocks.add(array, label)]
 
-    def _object(self, value: Any) -> list[Any]:
+    def _object(self, value: Any) -> Json:
         name = class_name(value.__class__)
         reduced: list[Any] = [*value.__reduce_ex__(2), None, None, None]
         maker, (_, *arguments), state, _, items = reduced[:5]
@@ -103,7 +101,7 @@ class Describer:
         return ["object", name, *described]
 
 
-def _itself(value: Any) -> Any:
+def _itself(value: object) -> object:
     return value
 
 

@@ -13,10 +13,10 @@ OUTSIDE = {library: f"forecasts.adapters.{library}" for library in ("catboost", 
 class Format(Protocol):
     """Neither step may use pickle."""
 
-    def take_apart(self, model: Any) -> dict[str, Any]:
+    def take_apart(self, model: object) -> dict[str, Any]:
         """The model as bytes, text, numbers and arrays. Raises `TypeError` for one that has no such form."""
 
-    def build(self, stored: dict[str, Any]) -> Any:
+    def build(self, stored: dict[str, Any]) -> object:
         """The model again."""
 
 

@@ -1,7 +1,7 @@
 """Values that are not plain Python objects: each is stored as the few arguments that build it again."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -14,14 +14,15 @@ from calibrant.store import scikit_learn
 from calibrant.store.allowed import function_name
 
 _BIT_GENERATORS = {"MT19937": np.random.MT19937, "PCG64": np.random.PCG64}
+_TWISTER_WORDS = 624  # in the state of MT19937, whose compiled code trusts its position among them
 
 
 @dataclass(frozen=True)
 class Recipe:
     """`build(*take_apart(value))` equals the value."""
 
-    take_apart: Callable[[Any], tuple[Any, ...]]
-    build: Callable[..., Any]
+    take_apart: Callable[[Any], tuple[object, ...]]
+    build: Callable[..., object]
 
 
 def _late(module: str, name: str) -> Callable[..., Any]:
@@ -29,7 +30,7 @@ def _late(module: str, name: str) -> Callable[..., Any]:
 
 
 def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
-    if not 0 <= state["state"].get("pos", 0) <= 624:
+    if not 0 <= state["state"].get("pos", 0) <= _TWISTER_WORDS:
         raise ValueError("a random generator is out of range")
     generator = _BIT_GENERATORS[state["bit_generator"]](0)
     generator.state = state
@@ -46,13 +47,13 @@ def _bytes(data: np.ndarray | str) -> bytes:
     return bytes.fromhex(data) if isinstance(data, str) else data.tobytes()  # format 1 spelled them out
 
 
-def _partial(function: Any, arguments: tuple, options: dict[str, Any]) -> partial:
+def _partial(function: Callable[..., object], arguments: tuple, options: dict[str, object]) -> partial:
     function_name(function)
     return partial(function, *arguments, **options)
 
 
 def _sparse(name: str) -> Recipe:
-    def build(data: np.ndarray, indices: np.ndarray, starts: np.ndarray, shape: tuple[int, int]) -> Any:
+    def build(data: np.ndarray, indices: np.ndarray, starts: np.ndarray, shape: tuple[int, int]) -> object:
         matrix = _late("scipy.sparse", name)((data, indices, starts), shape=shape)
         matrix.check_format()
         return matrix
@@ -60,7 +61,7 @@ def _sparse(name: str) -> Recipe:
     return Recipe(lambda matrix: (matrix.data, matrix.indices, matrix.indptr, matrix.shape), build)
 
 
-def _frame_arguments(frame: pd.DataFrame) -> tuple[Any, ...]:
+def _frame_arguments(frame: pd.DataFrame) -> tuple[object, ...]:
     def cells(column: pd.Series) -> np.ndarray:
         if isinstance(column.dtype, np.dtype):
             return column.to_numpy()
@@ -70,11 +71,11 @@ def _frame_arguments(frame: pd.DataFrame) -> tuple[Any, ...]:
     return list(frame.index), [(name, cells(column), str(column.dtype)) for name, column in frame.items()]
 
 
-def _frame(index: list[Any], columns: list[tuple[Any, np.ndarray, str]]) -> pd.DataFrame:
+def _frame(index: list[Hashable], columns: list[tuple[Hashable, np.ndarray, str]]) -> pd.DataFrame:
     return pd.concat([pd.Series(values, index, kind, name) for name, values, kind in columns], axis=1)
 
 
-def _whole(cls: Callable[..., Any]) -> Recipe:
+def _whole(cls: type) -> Recipe:
     return Recipe(lambda items: (list(items),), lambda items: cls(list.copy(items)))
 
 

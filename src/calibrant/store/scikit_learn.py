@@ -23,13 +23,13 @@ _NO_CATEGORIES = -1
 _LEAF, _SPLIT_ON_NUMBER = -1, 0
 
 
-def loss_arguments(loss: Any) -> tuple[Any, ...]:
+def loss_arguments(loss: Any) -> tuple[object, ...]:
     """The name and the arguments of a compiled loss."""
     builder, arguments, *_ = loss.__reduce__()
     return type(loss).__name__, *(arguments if builder is type(loss) else ())
 
 
-def build_loss(name: str, *arguments: float) -> Any:
+def build_loss(name: str, *arguments: float) -> object:
     """The compiled loss with this name."""
     cls = getattr(import_module(LOSS_MODULE), name)
     if not (name.startswith("Cy") and isinstance(cls, type)):
@@ -37,7 +37,7 @@ def build_loss(name: str, *arguments: float) -> Any:
     return cls(*arguments)
 
 
-def search_tree_arguments(tree: Any) -> tuple[Any, ...]:
+def search_tree_arguments(tree: Any) -> tuple[object, ...]:
     """The points, leaf size and metric of a `KDTree` or a `BallTree`."""
     data, _, _, _, leaf_size, *_, metric, weights = tree.__getstate__()
     if type(metric).__name__ not in _METRICS or weights is not None:
@@ -45,7 +45,7 @@ def search_tree_arguments(tree: Any) -> tuple[Any, ...]:
     return data, leaf_size, _METRICS[type(metric).__name__]
 
 
-def tree_arguments(tree: Any) -> tuple[Any, ...]:
+def tree_arguments(tree: Any) -> tuple[object, ...]:
     """A fitted tree. What concerns categories is left out unless it has some, so any release can read it."""
     n_features, n_classes, n_outputs, *later = tree.__reduce__()[1]
     state = tree.__getstate__()
@@ -55,7 +55,7 @@ def tree_arguments(tree: Any) -> tuple[Any, ...]:
     return n_features, n_classes, n_outputs, state | {"nodes": state["nodes"][kept]}
 
 
-def build_tree(n_features: int, n_classes: np.ndarray, n_outputs: int, *rest: Any) -> Any:
+def build_tree(n_features: int, n_classes: np.ndarray, n_outputs: int, *rest: Any) -> object:
     """The tree, with the fields that the installed release wants in each node."""
     from sklearn.tree._tree import NODE_DTYPE, Tree
 
@@ -78,7 +78,7 @@ def build_tree(n_features: int, n_classes: np.ndarray, n_outputs: int, *rest: An
     return tree
 
 
-def adapt_and_check(model: Any) -> None:
+def adapt_and_check(model: object) -> None:
     """Give a restored estimator what the installed release expects, and check its trees against X."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
     from sklearn.tree import BaseDecisionTree
@@ -91,7 +91,7 @@ def adapt_and_check(model: Any) -> None:
     elif "categorical_features" in state and "n_features_in_" in state:
         state |= {name: None for name in _CATEGORICAL_STATE if name not in state}
     is_grown = isinstance(model, BaseDecisionTree) and "tree_" in state
-    if is_grown and model.tree_.n_features > state.get("n_features_in_", np.inf):
+    if is_grown and state["tree_"].n_features > state.get("n_features_in_", np.inf):
         raise ValueError("a tree points outside itself")
 
 

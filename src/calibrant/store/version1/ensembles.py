@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from calibrant.ensemble.training import Training
 from calibrant.learners import Matrix, part_of
 from calibrant.learners.ensembles import Conformal, Corrected, Pooled
 from calibrant.store.parts import Fields
-from calibrant.store.version1.steps import Step, same_fields, same_state, without
+from calibrant.store.version1.steps import Step, as_part, without
 
 _CORRECTION_STRENGTH = 0.7
 
@@ -34,8 +33,8 @@ def _rows(old: Fields) -> Training:
     )
 
 
-def _bag(name: str, old: Fields) -> Any:
-    bag = same_state(name)(without(old, "_learner"))
+def _bag(name: str, old: Fields) -> object:
+    bag = as_part(name, without(old, "_learner"))
     if "_learner" in old:
         bag._fingerprint = None  # it was taken of objects that are gone, so a warm start begins anew
         bag._members = bag._joined(are_trees=old["_learner"]["are_trees"])
@@ -48,23 +47,23 @@ def _bag(name: str, old: Fields) -> Any:
     return bag
 
 
-def _regressor_booster(name: str, old: Fields) -> Any:
-    booster = same_state(name)(without(old, "_calibration"))
+def _regressor_booster(name: str, old: Fields) -> object:
+    booster = as_part(name, without(old, "_calibration"))
     if "estimator_" in old:
         booster.predictor_ = Conformal(part_of(booster.estimator_), old["_calibration"])
     return booster
 
 
-def _classifier_booster(name: str, old: Fields) -> Any:
-    booster = same_state(name)(old)
+def _classifier_booster(name: str, old: Fields) -> object:
+    booster = as_part(name, old)
     if "estimator_" in old:
         booster._members = part_of(booster.estimator_)
         booster.predictor_ = booster._calibrated()
     return booster
 
 
-def _corrected_mean(old: Fields) -> Any:
-    final = same_state("estimator.corrected-mean")(without(old, "centre_", "axes_", "forest_"))
+def _corrected_mean(old: Fields) -> object:
+    final = as_part("estimator.corrected-mean", without(old, "centre_", "axes_", "forest_"))
     if "forest_" in old:
         matrix = Matrix.of_width(old["n_members"] + len(old["centre_"]), gaps=True)
         forest = old["forest_"].trees_
@@ -74,8 +73,8 @@ def _corrected_mean(old: Fields) -> Any:
     return final
 
 
-def _mean_probability(old: Fields) -> Any:
-    final, classes = same_state("estimator.mean-probability")(old), old["classes"]
+def _mean_probability(old: Fields) -> object:
+    final, classes = as_part("estimator.mean-probability", old), old["classes"]
     if "weights_" in old:
         width = len(old["weights_"]) * (1 if len(classes) == 2 else len(classes))
         final.predictor_ = Pooled(Matrix.of_width(width), old["weights_"], classes)
@@ -89,8 +88,8 @@ STEPS: dict[str, Step] = {
     "ensemble.bagging:BaggingRegressor": partial(_bag, "estimator.bagging"),
     "ensemble.boosting:BoostingClassifier": partial(_classifier_booster, "estimator.boosting-classes"),
     "ensemble.boosting:BoostingRegressor": partial(_regressor_booster, "estimator.boosting"),
-    "ensemble.columns:Column": same_state("estimator.column"),
-    "ensemble.combining:Average": same_state("estimator.average"),
+    "ensemble.columns:Column": "estimator.column",
+    "ensemble.combining:Average": "estimator.average",
     "ensemble.finals:CorrectedMean": _corrected_mean,
     "ensemble.finals:MeanProbability": _mean_probability,
     "ensemble.forest:ForestClassifier": partial(_bag, "estimator.forest-classes"),
@@ -98,9 +97,9 @@ STEPS: dict[str, Step] = {
     "ensemble.learners:Learner": lambda old: old | {"are_trees": False},
     "ensemble.learners:TreeLearner": lambda old: old | {"are_trees": True},
     "ensemble.rows:Rows": _rows,
-    "ensemble.sampling:Sampler": same_fields("ensemble.sampler"),
-    "ensemble.stacking:StackingClassifier": same_state("estimator.stacking-classes"),
-    "ensemble.stacking:StackingRegressor": same_state("estimator.stacking"),
-    "ensemble.voting:VotingClassifier": same_state("estimator.voting-classes"),
-    "ensemble.voting:VotingRegressor": same_state("estimator.voting"),
+    "ensemble.sampling:Sampler": "ensemble.sampler",
+    "ensemble.stacking:StackingClassifier": "estimator.stacking-classes",
+    "ensemble.stacking:StackingRegressor": "estimator.stacking",
+    "ensemble.voting:VotingClassifier": "estimator.voting-classes",
+    "ensemble.voting:VotingRegressor": "estimator.voting",
 }

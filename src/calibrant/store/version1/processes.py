@@ -1,25 +1,22 @@
 """The steps for Gaussian processes. Every solver keeps its numbers, so nothing is fitted again."""
 
 from functools import partial
-from typing import Any
 
-from calibrant.gp import GPRegressor
 from calibrant.gp.predictor import GPPredictor
-from calibrant.store.building import restored
 from calibrant.store.parts import Fields
-from calibrant.store.version1.steps import Step, same_fields, without
+from calibrant.store.version1.steps import Step, as_part, without
 
 
-def _solver(name: str, old: Fields) -> Any:
-    return same_fields(name)(without(old, "log_likelihood", "reach") | {"likelihood": old["log_likelihood"]})
+def _solver(name: str, old: Fields) -> object:
+    return as_part(name, without(old, "log_likelihood", "reach") | {"likelihood": old["log_likelihood"]})
 
 
-def _process(old: Fields) -> Any:
-    return same_fields("gp.process")(without(old, "kernel", "log_likelihood", "known_noise"))
+def _process(old: Fields) -> object:
+    return as_part("gp.process", without(old, "kernel", "log_likelihood", "known_noise"))
 
 
-def _estimator(old: Fields) -> GPRegressor:
-    model = restored(GPRegressor, without(old, "processes_", "input_offset_", "input_scale_", "encoder_"))
+def _estimator(old: Fields) -> object:
+    model = as_part("estimator.gp", without(old, "processes_", "input_offset_", "input_scale_", "encoder_"))
     if "processes_" in old:
         model.predictor_ = GPPredictor(
             old["processes_"],
@@ -32,16 +29,16 @@ def _estimator(old: Fields) -> GPRegressor:
 
 
 STEPS: dict[str, Step] = {
-    "gp.composite:Composite": same_fields("gp.composite"),
+    "gp.composite:Composite": "gp.composite",
     "gp.estimator:GPRegressor": _estimator,
     "gp.process:Process": _process,
-    "gp.sites:Sites": same_fields("gp.sites"),
+    "gp.sites:Sites": "gp.sites",
     "gp.solvers.banded:Banded": partial(_solver, "gp.banded"),
-    "gp.solvers.banded:Line": same_fields("gp.line"),
-    "gp.solvers.basis:Basis": same_fields("gp.basis"),
+    "gp.solvers.banded:Line": "gp.line",
+    "gp.solvers.basis:Basis": "gp.basis",
     "gp.solvers.dense:Dense": partial(_solver, "gp.dense"),
     "gp.solvers.lowrank:Inducing": partial(_solver, "gp.inducing"),
     "gp.solvers.lowrank:LowRank": partial(_solver, "gp.low-rank"),
-    "gp.stationary:Stationary": same_fields("gp.stationary"),
+    "gp.stationary:Stationary": "gp.stationary",
     "repair.models:SampledGP": _estimator,
 }

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from calibrant.core.arrays import Positions
 from calibrant.learners import part_of
 from calibrant.learners.flattening import mean_of_trees
 from calibrant.models.table import TableRegressor
@@ -13,15 +13,15 @@ from calibrant.repair.sources import ColumnSource, ModelSource
 from calibrant.store.parts import Fields
 from calibrant.store.version1.blend import Blend, NeighbourForest
 from calibrant.store.version1.stack import Member, Stack, Stacks
-from calibrant.store.version1.steps import Step, exact_part, same_fields, same_state, without
+from calibrant.store.version1.steps import Step, as_part, exact_part, without
 from calibrant.store.version1.target import FirstTargetRepair
 from calibrant.tables import Encoding
 
 _KEPT = ("raw_model_", "method_", "candidates_", "n_calibration_", "n_dropped_")
 
 
-def _estimator(name: str, old: Fields) -> Any:
-    model = same_state(name)({key: old[key] for key in old if key in _KEPT or not key.endswith("_")})
+def _estimator(name: str, old: Fields) -> object:
+    model = as_part(name, {key: old[key] for key in old if key in _KEPT or not key.endswith("_")})
     if "description_" in old:
         model.predictor_ = _repair(old)
     return model
@@ -49,7 +49,7 @@ def _repair(old: Fields) -> Repair:
     )
 
 
-def _target(old: Fields, order: Any, encoding: Encoding | None, is_given: bool) -> FirstTargetRepair:
+def _target(old: Fields, order: Positions, encoding: Encoding | None, is_given: bool) -> FirstTargetRepair:
     shape, calibration = old["shape"], old["calibration"]
     if isinstance(shape, Blend):
         shape = replace(shape, encoding=encoding, among_other_columns=is_given)
@@ -68,9 +68,8 @@ def _stack(old: Fields) -> Stack:
 
 
 def _neighbour_forest(old: Fields) -> NeighbourForest:
-    return NeighbourForest(
-        mean_of_trees(old["trees"]).scaled(0.0), **without(old, "trees")
-    )  # only leaves count
+    trees = mean_of_trees(old["trees"]).scaled(0.0)  # only leaves count
+    return NeighbourForest(trees, **without(old, "trees"))
 
 
 def _closed_form(old: Fields) -> ClosedForm:
@@ -81,20 +80,20 @@ def _closed_form(old: Fields) -> ClosedForm:
 
 
 STEPS: dict[str, Step] = {
-    "repair.blend:Blend": lambda old: Blend(**old),
-    "repair.categories:Categories": same_fields("repair.categories"),
-    "repair.models:TableGP": same_state("estimator.table-regressor"),
-    "repair.models:TableRegressor": same_state("estimator.table-regressor"),
+    "repair.blend:Blend": "first.blend",
+    "repair.categories:Categories": "repair.categories",
+    "repair.models:TableGP": "estimator.table-regressor",
+    "repair.models:TableRegressor": "estimator.table-regressor",
     "repair.neighbours:NeighbourForest": _neighbour_forest,
     "repair.plus:ClosedForm": _closed_form,
     "repair.plus:FoldModels": lambda old: FoldModels(list(map(exact_part, old["models"])), old["fold_index"]),
-    "repair.predictions:Columns": same_fields("source.columns"),
+    "repair.predictions:Columns": "source.columns",
     "repair.predictions:PredictionRepair": partial(_estimator, "estimator.prediction-repair"),
-    "repair.quantile_models:QuantileModels": same_state("estimator.quantile-models"),
+    "repair.quantile_models:QuantileModels": "estimator.quantile-models",
     "repair.regressor:CalibratedRegressor": partial(_estimator, "estimator.calibrated-regressor"),
-    "repair.shapes:Constant": same_fields("shape.constant"),
-    "repair.shapes:Shifted": same_fields("shape.shifted"),
-    "repair.shapes:Stretched": same_fields("shape.stretched"),
+    "repair.shapes:Constant": "shape.constant",
+    "repair.shapes:Shifted": "shape.shifted",
+    "repair.shapes:Stretched": "shape.stretched",
     "repair.sources:Asked": lambda old: ModelSource(exact_part(old["model"]), old["level"]),
     "repair.stack:Member": dict,
     "repair.stack:Stack": _stack,

@@ -93,5 +93,6 @@ class Stacks:
 
     def claims(self, X: Inputs) -> list[Claim]:
         """The claim about each target."""
-        inputs, width = self.encoding.transform(X), max(len(stack.members) for stack in self.stacks)
+        inputs = self.encoding.transform(X)
+        width = max(len(stack.members) for stack in self.stacks)
         return [stack.claim(inputs, width) for stack in self.stacks]

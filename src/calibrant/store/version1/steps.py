@@ -3,26 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from calibrant.learners import Chain, Learner, Predictor, Wrapped, part_of
 from calibrant.learners.neighbours import Neighbours
 from calibrant.store.building import restored
 from calibrant.store.parts import Fields, part_class
 
-Step = Callable[[Fields], Any]
-"""From the stored attributes of an old object, themselves already migrated, to today's object."""
+Step = Callable[[Fields], object] | str
+"""From the stored attributes of an old object, themselves already migrated, to today's object.
+
+The stable name of a part stands for that part with the same attributes.
+"""
 
 
-def same_fields(part: str) -> Step:
-    """The part with this stable name, which has the old object's fields."""
-    return lambda old: part_class(part)(**old)
+def as_part(name: str, fields: Fields) -> Any:
+    """The part with this stable name and these attributes."""
+    return restored(part_class(name), fields)
 
 
-def same_state(estimator: str) -> Step:
-    """The estimator with this stable name, which has the old one's attributes."""
-    return lambda old: restored(part_class(estimator), old)
-
-
-def exact_part(model: Any) -> Predictor:
+def exact_part(model: BaseEstimator) -> Predictor:
     """The model's plain form, unless it would choose otherwise among equally near neighbours."""
     part = part_of(model)
     last = part.last if isinstance(part, Chain) else part
