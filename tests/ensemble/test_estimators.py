@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.ensemble import AdaBoostRegressor
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.neighbors import KNeighborsRegressor
@@ -109,11 +110,14 @@ def test_boosting_does_not_depend_on_the_targets_units(numbers):
 
 
 def test_adaboost_stages_are_scikit_learns(numbers):
-    X, y, X_new, _ = numbers
-    model = ensemble.AdaBoostRegressor(n_estimators=8, cv=2).fit(X, y)
-    assert_allclose(
-        list(model._stages(model.estimator_, X_new)), list(model.estimator_.staged_predict(X_new))
-    )
+    X, y, _, _ = numbers
+    train, test = np.split(np.arange(len(y)), [100])
+    peer = AdaBoostRegressor(n_estimators=8, random_state=0).fit(X[train], y[train])
+    stages = np.array(list(peer.staged_predict(X[test])))
+    for rounds, stage in enumerate(stages, start=1):
+        model = ensemble.AdaBoostRegressor(n_estimators=rounds, early_stopping=False, cv=[(train, test)])
+        assert_allclose(model.fit(X, y).oof_prediction_[test], stage)
+    assert_allclose(model.validation_loss_, ((stages - y[test]) ** 2).mean(axis=1))
 
 
 @pytest.mark.parametrize(

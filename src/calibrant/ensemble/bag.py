@@ -30,7 +30,7 @@ from calibrant.learners.flattening import mean_of_trees
 from calibrant.learners.predictor import input_names
 from calibrant.stats.ties import settle_ties
 
-_MANY_MEMBERS = 15
+_MANY_MEMBERS = 15  # left out of an average row, as they are from about 40 bootstrap draws on
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -193,7 +193,9 @@ def _entrants(
     combiners: Sequence[str] | Mapping[str, str | BaseEstimator] | None, labels: bool
 ) -> dict[str, str | BaseEstimator]:
     known = combiner_names(labels)
-    chosen = known if combiners is None else [combiners] if isinstance(combiners, str) else combiners
+    if isinstance(combiners, str):
+        combiners = [combiners]
+    chosen = known if combiners is None else combiners
     entrants = dict(chosen) if isinstance(chosen, Mapping) else {str(name): name for name in chosen}
     if not entrants:
         raise InputError(f"combiners is empty. Choose from {', '.join(known)}.")

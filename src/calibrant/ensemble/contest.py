@@ -178,10 +178,8 @@ class Contest:
         alone = enumerate(np.eye(len(self.fitted)))
         if self.classes is None:
             return [Predicted(outputs[:, place], weights=weights) for place, weights in alone]
-        labels, proba = (
-            self.classes[self._ballots(outputs, "hard").argmax(axis=2)],
-            self._ballots(outputs, "soft"),
-        )
+        labels = self.classes[self._ballots(outputs, "hard").argmax(axis=2)]
+        proba = self._ballots(outputs, "soft")
         return [
             Predicted(labels[:, place], proba[:, place], self.classes, weights) for place, weights in alone
         ]

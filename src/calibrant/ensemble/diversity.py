@@ -19,8 +19,8 @@ from calibrant.ensemble.training import training_rows
 from calibrant.stats.ties import leaders
 
 MAX_MEMBERS = 2000
-_ORDERS = 20
-_MOST_SIZES = 30
+_ORDERS = 20  # of the members, over which the size curve is averaged
+_MOST_SIZES = 30  # points on that curve
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.rows import Inputs
 from calibrant.forecasts import Forecast
 from calibrant.learners.learner import Scores
@@ -93,7 +93,7 @@ class Chain:
             values = step.transform(values)
         return values
 
-    def predict(self, X: Inputs) -> NDArray[Any]:
+    def predict(self, X: Inputs) -> Outcomes:
         """The last part's prediction."""
         return point(self.last, self.transform(X))
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn import ensemble, linear_model, tree
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -14,7 +13,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils import get_tags
 
-from calibrant.forecasts.adapters import Model
 from calibrant.learners.chain import Chain, Products, Scaling, Step
 from calibrant.learners.flattening import mean_of_trees, splits_on_categories, sum_of_histogram_trees
 from calibrant.learners.internals import remembered_rows
@@ -34,18 +32,18 @@ _LINKS: dict[str, Link] = {
 }
 
 
-def converted(model: Model) -> Predictor | None:
+def converted(model: BaseEstimator) -> Predictor | None:
     """The plain form of a fitted estimator. A subclass may predict in its own way, so it has none."""
     convert = _CONVERTERS.get(type(model))
     return None if convert is None else convert(model)
 
 
-def _learner(model: Model, scores: Scores, link: Link = "identity") -> Learner:
+def _learner(model: BaseEstimator, scores: Scores, link: Link = "identity") -> Learner:
     matrix = Matrix(*input_names(model), gaps=get_tags(model).input_tags.allow_nan)
     return Learner(matrix, scores, link, model.classes_ if is_classifier(model) else None)
 
 
-def _linear(model: Model) -> Learner | None:
+def _linear(model: BaseEstimator) -> Learner | None:
     if is_sparse(model.coef_):
         return None
     slopes = np.atleast_2d(model.coef_).T.astype(float)
@@ -53,27 +51,26 @@ def _linear(model: Model) -> Learner | None:
     return _learner(model, Linear(slopes, intercepts), "logit" if is_classifier(model) else "identity")
 
 
-def _trees(model: Model) -> Learner | None:
+def _trees(model: BaseEstimator) -> Learner | None:
     if splits_on_categories(model) or (is_classifier(model) and model.n_outputs_ > 1):
         return None
     return _learner(model, mean_of_trees(getattr(model, "estimators_", [model])))
 
 
-def _histogram_booster(model: Model) -> Learner | None:
+def _histogram_booster(model: BaseEstimator) -> Learner | None:
     if splits_on_categories(model) or model.loss not in _LINKS:
         return None
     return _learner(model, sum_of_histogram_trees(model), _LINKS[model.loss])
 
 
-def _neighbours(model: Model) -> Learner | None:
+def _neighbours(model: BaseEstimator) -> Learner | None:
     points, outcomes = remembered_rows(model)
     several = is_classifier(model) and model.outputs_2d_
     if model.effective_metric_ != "euclidean" or model.weights != "uniform" or several:
         return None
     outcomes = np.eye(len(model.classes_))[outcomes] if is_classifier(model) else outcomes
-    return _learner(
-        model, Neighbours(points, outcomes.reshape(len(points), -1).astype(float), model.n_neighbors)
-    )
+    outcomes = outcomes.reshape(len(points), -1).astype(float)
+    return _learner(model, Neighbours(points, outcomes, model.n_neighbors))
 
 
 def _rescaled(model: TransformedTargetRegressor) -> Learner | None:
@@ -81,9 +78,8 @@ def _rescaled(model: TransformedTargetRegressor) -> Learner | None:
     if type(model.transformer_) is not StandardScaler or not isinstance(inner, Learner):
         return None
     target = _scaling(model.transformer_)
-    return replace(
-        inner, offset=inner.offset * target.scale + target.offset, scale=inner.scale * target.scale
-    )
+    offset = inner.offset * target.scale + target.offset
+    return replace(inner, offset=offset, scale=inner.scale * target.scale)
 
 
 def _scaling(scaler: StandardScaler) -> Scaling:
@@ -105,7 +101,7 @@ def _pipeline(pipeline: Pipeline) -> Chain | None:
     return Chain(encoder.encoding_, [_STEPS[type(step)](step) for step in steps], part)
 
 
-_STEPS: dict[type, Callable[[Any], Step]] = {
+_STEPS: dict[type, Callable[[BaseEstimator], Step]] = {
     StandardScaler: _scaling,
     PolynomialFeatures: lambda terms: Products(terms.powers_),
 }
@@ -123,7 +119,7 @@ _FORESTS = (
     *(ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
     *(ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
 )
-_CONVERTERS: dict[type, Callable[[Any], Predictor | None]] = {
+_CONVERTERS: dict[type, Callable[[BaseEstimator], Predictor | None]] = {
     **dict.fromkeys(_LINEAR, _linear),
     **dict.fromkeys(SINGLE_TREES + _FORESTS, _trees),
     ensemble.HistGradientBoostingClassifier: _histogram_booster,

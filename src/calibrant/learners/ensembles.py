@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibrant.conformal import Band, Calibration, jackknife_plus_bounds, warn_if_too_few
 from calibrant.conformal.probability_map import ProbabilityMap
-from calibrant.core.arrays import Floats, Mask
+from calibrant.core.arrays import Floats, Mask, Outcomes
 from calibrant.core.rows import Inputs, count_rows, take
 from calibrant.forecasts import Forecast, Intervals, Points, Probabilities
 from calibrant.learners.learner import Learner, Matrix, ReadsMatrix, dense_blocks, is_sparse
@@ -77,7 +75,7 @@ class Calibrated(_Around):
 
 @dataclass(frozen=True, eq=False)
 class TreeBag(Learner):
-    """The mean of trees that can also be asked one by one."""
+    """The mean of trees that can also predict one by one."""
 
     scores: Trees
 
@@ -86,13 +84,12 @@ class TreeBag(Learner):
         blocks = dense_blocks(self.matrix.transform(X))
         return np.concatenate([self.scores.predict_each(block) for block in blocks])
 
-    def total(self, X: Inputs, asked: Mask) -> Floats:
-        """(rows, outputs) The sum over the members that are `asked` (members, rows) about each row."""
+    def total(self, X: Inputs, chosen: Mask) -> Floats:
+        """(rows, outputs) The sum for each row of the members `chosen` (members, rows) for it."""
         values = self.matrix.transform(X)
         batches = _batches(len(values), len(self.scores) * len(self.scores.base))
-        return np.concatenate(
-            [np.einsum("nmo,mn->no", self.each(values[at]), asked[:, at]) for at in batches]
-        )
+        sums = [np.einsum("nmo,mn->no", self.each(values[at]), chosen[:, at]) for at in batches]
+        return np.concatenate(sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +108,8 @@ class Bagged(_Around):
 
     def predict_forecast(self, X: Inputs, level: float = 0.95) -> Intervals:
         """Jackknife+-after-bootstrap intervals."""
-        bounds = bag_bounds(
-            self.part.each, self.part.matrix.transform(X), self.seen, self.calibrations, level
-        )
+        values = self.part.matrix.transform(X)
+        bounds = bag_bounds(self.part.each, values, self.seen, self.calibrations, level)
         return Intervals.between(bounds, level, self.predict(X))
 
 
@@ -124,15 +120,17 @@ def bag_bounds(
     unseen = ~seen[:, ~seen.all(axis=0)]
     averaging = unseen / unseen.sum(axis=0)  # column i averages the members that did not see row i
 
-    def of_target(said: Floats, calibration: Calibration) -> Floats:
+    def of_target(outputs: Floats, calibration: Calibration) -> Floats:
         residuals, raised = calibration.scores[:, 1], calibration.raised(level)
-        return jackknife_plus_bounds(lambda block: said[block] @ averaging, residuals, len(said), raised)
+        return jackknife_plus_bounds(
+            lambda block: outputs[block] @ averaging, residuals, len(outputs), raised
+        )
 
     bounds = np.empty((count_rows(X), len(calibrations), 2))
     for batch in _batches(len(bounds), len(seen) * len(calibrations)):
-        said = each(take(X, batch))
+        outputs = each(take(X, batch))
         for target, calibration in enumerate(calibrations):
-            bounds[batch, target] = of_target(said[:, :, target], calibration)
+            bounds[batch, target] = of_target(outputs[:, :, target], calibration)
     return bounds if len(calibrations) > 1 else bounds[:, 0]
 
 
@@ -143,12 +141,12 @@ def _batches(n: int, cells_per_row: int) -> list[slice]:
 
 @dataclass(frozen=True, eq=False)
 class Stacked(_Around):
-    """`part` and the `others` predict, and `final` predicts from what they say."""
+    """`part` and the `others` predict, and `final` predicts from their predictions."""
 
     others: list[Predictor]
     final: Predictor
     passthrough: bool
-    classes: NDArray[Any] | None = None
+    classes: Outcomes | None = None
 
     level = None
 
@@ -161,9 +159,9 @@ class Stacked(_Around):
             first = int(len(self.classes) == 2)  # with two classes one column says it all
             columns = np.hstack([probabilities(member, X).proba[:, first:] for member in members])
         inputs = beside_inputs(columns, X) if self.passthrough else columns
-        return (
-            Points(point(self.final, inputs)) if self.classes is None else probabilities(self.final, inputs)
-        )
+        if self.classes is None:
+            return Points(point(self.final, inputs))
+        return probabilities(self.final, inputs)
 
 
 def beside_inputs(columns: Floats, X: Inputs) -> Inputs:
@@ -188,10 +186,10 @@ class Corrected(ReadsMatrix):
 
     def split(self, X: Inputs) -> tuple[Floats, Floats]:
         """The mean, and what the forest sees."""
-        said, others = np.hsplit(self.matrix.transform(X), [len(self.weights)])
-        mean = np.einsum("nm,m->n", said, self.weights)
+        outputs, others = np.hsplit(self.matrix.transform(X), [len(self.weights)])
+        mean = np.einsum("nm,m->n", outputs, self.weights)
         turned = np.nan_to_num(others - self.centre) @ self.axes
-        return mean, np.column_stack([others, mean, said - mean[:, None], turned])
+        return mean, np.column_stack([others, mean, outputs - mean[:, None], turned])
 
     def predict_forecast(self, X: Inputs, level: float = 0.95) -> Points:
         """The corrected mean."""
@@ -205,7 +203,7 @@ class Pooled(ReadsMatrix):
 
     matrix: Matrix
     weights: Floats
-    classes: NDArray[Any]
+    classes: Outcomes
 
     def predict_forecast(self, X: Inputs, level: float = 0.95) -> Probabilities:
         """The mean, with no ties."""

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from calibrant.core.arrays import Floats, Positions
-from calibrant.forecasts.adapters import Model
 from calibrant.learners.internals import histogram_nodes
 from calibrant.trees import Trees
 
 
-def splits_on_categories(model: Model) -> bool:
+def splits_on_categories(model: BaseEstimator) -> bool:
     """Whether a fitted model encodes categories itself, which the flat form cannot follow."""
     return getattr(model, "is_categorical_", None) is not None
 
 
-def mean_of_trees(estimators: Sequence[Any], columns: Sequence[Positions] | None = None) -> Trees:
+def mean_of_trees(estimators: Sequence[BaseEstimator], columns: Sequence[Positions] | None = None) -> Trees:
     """The mean of decision trees, each of which may have seen only its own `columns` of the inputs."""
     trees = [estimator.tree_ for estimator in estimators]
     features = [tree.feature for tree in trees]
@@ -36,13 +36,12 @@ def mean_of_trees(estimators: Sequence[Any], columns: Sequence[Positions] | None
         children=children,
         gap_left=joined("missing_go_to_left"),
         value=value,
-        output=np.zeros(len(trees)),
         base=np.zeros(value.shape[1]),
         average=True,
     )
 
 
-def sum_of_histogram_trees(booster: Model) -> Trees:
+def sum_of_histogram_trees(booster: BaseEstimator) -> Trees:
     """The scores of a histogram booster. Each round has a tree for each score."""
     trees, base = histogram_nodes(booster)
     nodes = np.concatenate(trees)
@@ -53,7 +52,6 @@ def sum_of_histogram_trees(booster: Model) -> Trees:
         children=np.column_stack([nodes["left"], nodes["right"]]),
         gap_left=nodes["missing_go_to_left"],
         value=nodes["value"][:, None],
-        output=np.arange(len(trees)) % len(base),
         base=base,
     )
 
@@ -74,10 +72,10 @@ def _flat(
     children: Positions,
     gap_left: NDArray[np.uint8],
     value: Floats,
-    output: NDArray[Any],
     base: Floats,
     average: bool = False,
 ) -> Trees:
+    """Trees whose leaves are narrower than `base` take turns among its outputs."""
     leaf = feature < 0
     return Trees(
         roots=np.cumsum([0, *sizes[:-1]], dtype=np.int32),
@@ -88,7 +86,7 @@ def _flat(
         category_set=np.full(len(leaf), -1, np.int32),
         category_sets=np.empty((0, 0), np.uint8),
         value=np.where(leaf[:, None], value, 0.0),  # what is never read packs to nothing
-        output=output.astype(np.int32),
+        output=np.arange(len(sizes), dtype=np.int32) % (len(base) // value.shape[1]),
         base=base,
         average=average,
     )

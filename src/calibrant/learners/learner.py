@@ -1,12 +1,12 @@
 """`Learner`: a regressor or a classifier of numeric inputs, as scores and the link from scores to answers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs
 from calibrant.forecasts import Points, Probabilities
@@ -38,10 +38,9 @@ class Matrix:
             frame = as_frame(X)
             given = frame.columns.tolist()
             by_name = self.named and given != self.names and any(isinstance(name, str) for name in X.columns)
-            X = (frame[match_columns(self.names, given)] if by_name else frame).to_numpy(
-                float, na_value=np.nan
-            )
-        values: Any = X.tocsr() if is_sparse(X) else np.asarray(X, dtype=float)
+            frame = frame[match_columns(self.names, given)] if by_name else frame
+            X = frame.to_numpy(float, na_value=np.nan)
+        values = X.tocsr() if is_sparse(X) else np.asarray(X, dtype=float)
         if values.ndim != 2 or values.shape[1] != len(self.names):
             raise InputError(
                 f"The model takes rows of {len(self.names)} inputs; got shape {values.shape}. "
@@ -97,7 +96,7 @@ class Learner(ReadsMatrix):
     matrix: Matrix
     scores: Scores
     link: Link = "identity"
-    classes: NDArray[Any] | None = None
+    classes: Outcomes | None = None
     offset: Floats | float = 0.0
     scale: Floats | float = 1.0
 
@@ -121,7 +120,7 @@ def is_sparse(X: Inputs) -> bool:
     return hasattr(X, "tocsr")
 
 
-def dense_blocks(X: Inputs) -> Any:
+def dense_blocks(X: Inputs) -> Iterable[Floats]:
     """The rows of a sparse matrix as dense blocks, one at a time; an array as one block."""
     if not is_sparse(X):
         return [X]

@@ -1,30 +1,30 @@
 """A part in the place of the scikit-learn estimator that it was made from."""
 
-from typing import Any, NoReturn, Protocol, runtime_checkable
+from dataclasses import dataclass
+from typing import NoReturn, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs
-from calibrant.forecasts.adapters import Model
 from calibrant.learners.converting import converted
 from calibrant.learners.predictor import Predictor, point, probabilities
 
 
+@dataclass(eq=False, repr=False)
 class StandIn(BaseEstimator):
     """Predicts as a fitted copy of `estimator` did. A clone of it is an unfitted `estimator`."""
 
-    def __init__(self, estimator: Model, part: Predictor, classes: NDArray[Any] | None = None) -> None:
-        self.estimator = estimator
-        self.part = part
-        self.classes = classes
+    estimator: BaseEstimator
+    part: Predictor
+    classes: Outcomes | None = None
 
     @property
     def predictor_(self) -> Predictor:
@@ -32,7 +32,7 @@ class StandIn(BaseEstimator):
         return self.part
 
     @property
-    def classes_(self) -> NDArray[Any]:
+    def classes_(self) -> Outcomes:
         """A classifier's labels."""
         if self.classes is None:
             raise AttributeError("A regressor has no classes_.")
@@ -50,11 +50,11 @@ class StandIn(BaseEstimator):
             raise AttributeError("The training rows had no column names.")
         return np.array(list(self.part.inputs), dtype=object)
 
-    def fit(self, X: Inputs, y: Any) -> NoReturn:
+    def fit(self, X: Inputs, y: ArrayLike) -> NoReturn:
         """A stand-in learns nothing."""
         raise InputError("This stand-in for a saved model can only predict. Fit sklearn.base.clone(model).")
 
-    def predict(self, X: Inputs) -> NDArray[Any]:
+    def predict(self, X: Inputs) -> Outcomes:
         """Numbers or classes."""
         return point(self.part, X)
 
@@ -66,7 +66,7 @@ class StandIn(BaseEstimator):
     def __repr__(self) -> str:
         return f"StandIn({self.estimator!r})"
 
-    def __sklearn_clone__(self) -> Any:
+    def __sklearn_clone__(self) -> BaseEstimator:
         return clone(self.estimator)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -78,10 +78,10 @@ class StandIn(BaseEstimator):
 
 @runtime_checkable
 class _HasMembers(Protocol):
-    def without_members(self) -> Any: ...
+    def without_members(self) -> BaseEstimator: ...
 
 
-def stand_in_for(value: Any) -> Any:
+def stand_in_for(value: BaseEstimator) -> BaseEstimator:
     """What predicts as a fitted estimator does, with less of scikit-learn in it; any other value as it is."""
     try:
         check_is_fitted(value)

@@ -28,11 +28,11 @@ def part_of(fitted: Model, *, convert: bool = True) -> Predictor:
     own: Predictor | None = getattr(fitted, "predictor_", None)
     if isinstance(own, Predictor):
         return own
-    if convert:
-        from calibrant.learners.converting import converted  # imports scikit-learn
+    if not convert:
+        return Wrapped(fitted)
+    from calibrant.learners.converting import converted  # imports scikit-learn
 
-        return converted(fitted) or Wrapped(fitted)
-    return Wrapped(fitted)
+    return converted(fitted) or Wrapped(fitted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +75,8 @@ class Wrapped:
     def predict_forecast(self, X: Inputs, level: float = 0.95) -> Forecast:
         """What the estimator claims. A classifier without one table of probabilities gives its labels."""
         classes = getattr(self.estimator, "classes_", None)
-        if isinstance(classes, list) or (
-            classes is not None and len(classes) and not adapter_of(self.estimator).classifies
-        ):
+        has_classes = classes is not None and len(classes) > 0
+        if isinstance(classes, list) or (has_classes and not adapter_of(self.estimator).classifies):
             return Points(self.predict(X))
         return forecast_of(self.estimator, X, level)
 
@@ -89,7 +88,7 @@ class Wrapped:
         return reasons
 
     @cached_property
-    def _contents(self) -> list[Any]:
+    def _contents(self) -> list[object]:
         return list(_within(self.estimator, set()))
 
     @cached_property
@@ -100,7 +99,7 @@ class Wrapped:
         return [own for own in found if self.named and own.named and set(own.inputs) <= names]
 
 
-def _within(value: Any, met: set[int]) -> Iterator[Any]:
+def _within(value: object, met: set[int]) -> Iterator[object]:
     """A model and every object inside it."""
     if isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:

@@ -65,9 +65,11 @@ def boost(
     n = len(binned)
     y = np.array(y, float)
     weight = np.ones(n) if weight is None else weight / weight.mean()
-    if start is not None:
+    if start is None:
+        outputs = int(y.max()) + 1 if loss is Loss.MULTINOMIAL else 1
+    else:
         start = start.reshape(n, -1)
-    outputs = start.shape[1] if start is not None else int(y.max()) + 1 if loss is Loss.MULTINOMIAL else 1
+        outputs = start.shape[1]
     task = _Task(binned, y, weight, start, loss, float(quantile), outputs, growth)
     splits = splits or [(np.arange(n), np.arange(0))]
     seeds = random_stream(seed, "boosting").spawn(len(splits))

@@ -86,24 +86,21 @@ class Trees:
     @classmethod
     def join(cls, parts: Sequence["Trees"]) -> Self:
         """All the trees in one, with the sum of the bases. `average` is the first part's."""
-        first_node = np.cumsum([0, *(len(part.feature) for part in parts)])[:-1]
-        first_set = np.cumsum([0, *(len(part.category_sets) for part in parts)])[:-1]
+        first_node = first_set = 0
+        roots, category_set = [], []
+        for part in parts:
+            roots.append(part.roots + first_node)
+            category_set.append(np.where(part.category_set < 0, -1, part.category_set + first_set))
+            first_node += len(part.feature)
+            first_set += len(part.category_sets)
         used_sets = [part.category_sets for part in parts if len(part.category_sets)]
         return cls(
-            roots=np.concatenate(
-                [part.roots + first for part, first in zip(parts, first_node, strict=True)], dtype=np.int32
-            ),
+            roots=np.concatenate(roots, dtype=np.int32),
             feature=np.concatenate([part.feature for part in parts]),
             threshold=np.concatenate([part.threshold for part in parts]),
             children=np.concatenate([part.children for part in parts]),
             gap_left=np.concatenate([part.gap_left for part in parts]),
-            category_set=np.concatenate(
-                [
-                    np.where(part.category_set < 0, -1, part.category_set + first)
-                    for part, first in zip(parts, first_set, strict=True)
-                ],
-                dtype=np.int32,
-            ),
+            category_set=np.concatenate(category_set, dtype=np.int32),
             category_sets=np.concatenate(used_sets or [parts[0].category_sets]),
             value=np.concatenate([part.value for part in parts]),
             output=np.concatenate([part.output for part in parts]),
@@ -114,11 +111,9 @@ class Trees:
     def _walk(self, X: Floats, keep_leaves: bool) -> tuple[Floats, NDArray[np.int32]]:
         from calibrant.trees.walking import walk
 
-        X = np.asarray(X)
-        if X.ndim != 2 or X.shape[1] <= self.feature.max(initial=-1):
-            raise ValueError(
-                f"The trees read {self.feature.max(initial=-1) + 1} columns; got shape {X.shape}."
-            )
+        X, needed = np.asarray(X), self.feature.max(initial=-1) + 1
+        if X.ndim != 2 or X.shape[1] < needed:
+            raise ValueError(f"The trees read {needed} columns; got shape {X.shape}.")
         total = np.zeros((len(X), len(self.base)))
         leaves = np.empty((len(X), len(self) if keep_leaves else 0), np.int32)
         splits = self.feature, self.threshold, self.children, self.gap_left

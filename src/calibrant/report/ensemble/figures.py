@@ -1,15 +1,14 @@
 """Figures of ensembles. Each takes a result from `calibrant.ensemble` and returns a matplotlib figure."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import LinearSegmentedColormap, ListedColormap, Normalize
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, LinearSegmentedColormap, ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
+from calibrant.core.arrays import Floats
 from calibrant.core.wording import amount
 from calibrant.ensemble import Comparison, DecisionMap, Decomposition, Diversity
 from calibrant.ensemble.contest import BEST_MEMBER
@@ -164,7 +163,7 @@ def plot_decisions(decisions: DecisionMap, member: str | None = None) -> Figure:
     return figure
 
 
-def _palette(decisions: DecisionMap) -> tuple[Any, Normalize]:
+def _palette(decisions: DecisionMap) -> tuple[Colormap, Normalize]:
     if decisions.classes is None:
         return colormaps["viridis"], Normalize(decisions.y.min(), decisions.y.max())
     count = len(decisions.classes)
@@ -172,7 +171,7 @@ def _palette(decisions: DecisionMap) -> tuple[Any, Normalize]:
     return colours, Normalize(-0.5, count - 0.5)
 
 
-def _map_points(diversity: Diversity) -> NDArray[np.float64]:
+def _map_points(diversity: Diversity) -> Floats:
     """The truth (first) and the members in a plane.
 
     Squared distances are mean squared differences; for classes, shares of rows with different labels.
@@ -181,15 +180,14 @@ def _map_points(diversity: Diversity) -> NDArray[np.float64]:
     """
     apart = diversity.matrix().fillna(0).to_numpy()
     losses = diversity.members["loss"].to_numpy()
-    products = (
-        np.add.outer(losses, losses) - (apart if diversity.task == "classification" else apart**2)
-    ) / 2
+    squared = apart if diversity.task == "classification" else apart**2
+    products = (np.add.outer(losses, losses) - squared) / 2
     across = products.sum(axis=1) / (np.sqrt(max(products.sum(), 0)) or 1)
     values, vectors = np.linalg.eigh(products - np.outer(across, across))
     return np.vstack([[0, 0], np.column_stack([across, vectors[:, -1] * np.sqrt(max(values[-1], 0))])])
 
 
-def _label_apart(axes: Any, points: NDArray[np.float64], labels: list[str], span: float) -> None:
+def _label_apart(axes: Axes, points: Floats, labels: list[str], span: float) -> None:
     """Label points from the lowest up, lifting a label that would cover an earlier one."""
     placed: list[tuple[float, float]] = []
     for index in np.argsort(points[:, 1]):
