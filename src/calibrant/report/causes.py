@@ -6,24 +6,21 @@ from calibrant.auditing.cause import Cause
 from calibrant.core.wording import percent
 from calibrant.report.page import Block, Callout, Fold, Text
 
-NO_CAUSE = "No cause found."
-
 
 def why_line(causes: Sequence[Cause], harm: str = "excess misses") -> str:
     """The leading cause and its share, for the first screen."""
-    return f"{causes[0].title}.{_share(causes[0], harm)}" if causes else NO_CAUSE
+    return f"{causes[0].title}.{_share(causes[0], harm)}" if causes else "No cause found."
 
 
 def why_blocks(causes: Sequence[Cause], harm: str = "excess misses") -> list[Block]:
     """A callout for each cause, with the minor ones folded away."""
 
     def callout(cause: Cause) -> Callout:
-        return Callout(
-            cause.title, [cause.evidence + _share(cause, harm), f"Remedy: {cause.remedy}"], "unsure"
-        )
+        lines = [cause.evidence + _share(cause, harm), f"Remedy: {cause.remedy}"]
+        return Callout(cause.title, lines, "unsure")
 
     if not causes:
-        return [Text(NO_CAUSE)]
+        return []
     major = [causes[0], *(cause for cause in causes[1:] if not cause.minor)]
     blocks: list[Block] = [callout(cause) for cause in major]
     if sum(cause.share is not None for cause in major) > 1:

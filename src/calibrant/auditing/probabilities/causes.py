@@ -8,7 +8,7 @@ import numpy as np
 from calibrant.auditing.cause import Cause, ranked
 from calibrant.auditing.columns import Column
 from calibrant.auditing.evidence import Evidence
-from calibrant.auditing.probabilities.claim import Claim, subject
+from calibrant.auditing.probabilities.claim import Claim, rates_clause, subject
 from calibrant.auditing.probabilities.mends import Gain, Mend, Trial, needed_mends
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.suspects import by_shape, suspects
@@ -46,12 +46,8 @@ def _cause(claim: Claim, trial: Trial, gain: Gain) -> Cause:
     return _shape(claim) if mend.place is None else _local(claim, mend, mend.place)
 
 
-def _rates(checks: Checks) -> str:
-    return f"given {chance(checks.promised)} and happened in {chance(checks.observed)}"
-
-
 def _given(claim: Claim, column: int | None, checks: Checks) -> str:
-    return f"{subject(claim.label(column))} was {_rates(checks)}"
+    return f"{subject(claim.label(column))} was {rates_clause(checks)}"
 
 
 def _slope(claim: Claim, stretch: float) -> Cause:
@@ -61,7 +57,7 @@ def _slope(claim: Claim, stretch: float) -> Cause:
     bottom, top = cells.checks[cells.checks.rate <= low], cells.checks[cells.checks.rate >= high]
     evidence = (
         f"In the highest quarter of the forecasts {_given(claim, claim.event, top)}; in the lowest, it was "
-        f"{_rates(bottom)}."
+        f"{rates_clause(bottom)}."
     )
     if slope + 3 * error < 0:
         remedy = "Check which class each column is about. Name the class of a single column as the event."
@@ -108,7 +104,7 @@ def _local(claim: Claim, mend: Mend, place: Partition) -> Cause:
     first, last = (1, 0) if isinstance(place, Segment) and len(order) == 2 else (order[0], order[-1])
     evidence = (
         f"For {place.describe_part(first)}, {_given(claim, mend.column, checks[parts == first])}. "
-        f"For {place.describe_part(last)}, it was {_rates(checks[parts == last])}."
+        f"For {place.describe_part(last)}, it was {rates_clause(checks[parts == last])}."
     )
     if mend.kind == "drift":
         remedy = "Update the repair with recent outcomes at regular times, or train the model on later rows."

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from calibrant.auditing.findings import Finding
 from calibrant.auditing.probabilities.verdict import Question
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.sample import Sample
-from calibrant.core.wording import quoted
+from calibrant.core.wording import chance, quoted
 from calibrant.forecasts import Checks, Probabilities
 from calibrant.forecasts.classes import log_losses
 
@@ -60,3 +61,8 @@ def subject(label: str | None) -> str:
     if label is None:
         return "the likeliest class"
     return "the event" if label == "True" else f"class {label}" if label.isdigit() else quoted(label)
+
+
+def rates_clause(rates: Checks | Finding) -> str:
+    """Such as "given 4.0% and happened in 11%"."""
+    return f"given {chance(rates.promised)} and happened in {chance(rates.observed)}"

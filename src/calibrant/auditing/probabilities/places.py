@@ -10,13 +10,13 @@ from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import Finding, find_places
 from calibrant.auditing.predictability import shrunk_means
 from calibrant.auditing.probabilities.cells import Cells
-from calibrant.auditing.probabilities.claim import Claim, subject
+from calibrant.auditing.probabilities.claim import Claim, rates_clause, subject
 from calibrant.auditing.probabilities.verdict import Question
 from calibrant.auditing.segments import MOST_FINDINGS
 from calibrant.core.arrays import Mask, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import thin
-from calibrant.core.wording import chance, row_count
+from calibrant.core.wording import row_count
 from calibrant.forecasts import Checks
 from calibrant.forecasts.comparison import SIGNIFICANCE
 
@@ -37,10 +37,7 @@ class Gap(Finding):
     @property
     def description(self) -> str:
         """Such as "age 70 or more: 'ill' was given 4.0% and happened in 11% of 812 rows"."""
-        return (
-            f"{self.where}: {subject(self.label)} was given {chance(self.promised)} and happened in "
-            f"{chance(self.observed)} of {row_count(self.n)}"
-        )
+        return f"{self.where}: {subject(self.label)} was {rates_clause(self)} of {row_count(self.n)}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -117,6 +117,11 @@ class ForecastAudit(Audit):
         return self.verdict in HARMFUL or any(model.main and model.main.alarming for model in self.models)
 
     @property
+    def fails_in_places(self) -> bool:
+        """Whether some horizon, series or value of a column was shown to fail."""
+        return bool(self.findings)
+
+    @property
     def wis(self) -> float:
         """The mean WIS of all forecasts."""
         return sum(model.wis * model.n for model in self.models) / self.n

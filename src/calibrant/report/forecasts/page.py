@@ -1,16 +1,17 @@
 """The full report: the summary, with pictures and details."""
 
-from dataclasses import replace
-
 from calibrant.auditing.quantiles.result import ForecastAudit
 from calibrant.core.wording import nominal
+from calibrant.report.audits import full_page
 from calibrant.report.forecasts import figures
-from calibrant.report.forecasts.summary import forecast_summary, frame_table, level_table, scores_table
-from calibrant.report.page import Block, Bullets, Chart, Charts, Page, Section
+from calibrant.report.forecasts.summary import first_rows, forecast_summary, level_table, scores_table
+from calibrant.report.page import Block, Chart, Charts, Page, Section
 
 _MOST_HISTOGRAMS = 4
 _SERIES_TO_DRAW = 4
 _BRIEF = {"coverage": "Coverage", "wis": "WIS", "scaled_wis": "Scaled WIS"}
+_PARTS = {"dispersion": "Width", "overprediction": "Too high", "underprediction": "Too low"}
+_SCORES = {"wis": "WIS", **_PARTS, "crps": "CRPS", "scaled_wis": "Scaled WIS"}
 _METHOD = (
     "WIS, the weighted interval score, is twice the mean pinball loss over the stated levels. It is in the "
     "outcome's units, and for a point forecast it is the absolute error.",
@@ -22,26 +23,20 @@ _METHOD = (
 
 def forecast_page(result: ForecastAudit) -> Page:
     """The verdict and its pictures, then where, why and the repair, then the detail."""
-    summary = forecast_summary(result)
-    leading = summary.sections[:-1]  # the notes go with the method
-    worst_first = frame_table(result, result.by_series, ["series"], _BRIEF, "The least covered come first.")
-    others = [level_table(model, named=True) for model in result.models[1:] if model.levels]
-    sections = [
-        Section("At a glance", [Charts(_glance(result))]),
-        *(
-            replace(own, blocks=[*own.blocks, *_repair(result)]) if own.title == "Repair" else own
-            for own in leading
-        ),
-        Section("Scores", [scores_table(result)]),
+    parts = "Width, too high and too low add up to WIS. Scaled WIS is over each series' usual change."
+    horizons = first_rows(result, result.by_horizon, ["horizon"], _BRIEF, "")
+    series = first_rows(result, result.by_series, ["series"], _BRIEF, "The least covered come first.")
+    others = [level_table(result, model) for model in result.models[1:] if model.levels]
+    return full_page(
+        forecast_summary(result, _repair(result)),
+        [Charts(_glance(result))],
+        [*result.notes, *_METHOD],
+        Section("Scores", [scores_table(result, _SCORES, parts)]),
         Section("Ranks among the members", _ranks(result)),
-        Section("How this was measured", [Bullets([*result.notes, *_METHOD])]),
-        Section(
-            "Every horizon", [frame_table(result, result.by_horizon, ["horizon"], _BRIEF, "")], folded=True
-        ),
-        Section("Every series", [worst_first], folded=True),
+        Section("Every horizon", [horizons], folded=True),
+        Section("Every series", [series], folded=True),
         Section("Every level of the other models", others, folded=True),
-    ]
-    return replace(summary, sections=sections)
+    )
 
 
 def _glance(result: ForecastAudit) -> list[Chart]:
@@ -52,12 +47,9 @@ def _glance(result: ForecastAudit) -> list[Chart]:
     if model.main is None:
         return charts
     if result.by_horizon["horizon"].nunique() > 1:
-        limits = nominal(model.main.judgement.confidence)
-        chart = Chart(
-            figures.plot_horizons(result), f"The shade gives the {limits} confidence limits{whose}."
-        )
+        caption = f"The shade gives the {nominal(model.main.judgement.confidence)} confidence limits{whose}."
         first = result.findings and result.findings[0].columns == ("horizon",)
-        charts.insert(0 if first else 1, chart)
+        charts.insert(0 if first else 1, Chart(figures.plot_horizons(result), caption))
     n_series = (result.by_series["model"] == model.name).sum()
     if result.fan and result.fan.series and n_series >= _SERIES_TO_DRAW:
         caption = f"Coverage{whose} by series. Some lie low by chance alone; those that fail are under Where."
@@ -72,15 +64,11 @@ def _repair(result: ForecastAudit) -> list[Block]:
     if check is None or after is None or after.by_horizon["horizon"].nunique() < 2:
         return []
     repaired = {model.name for model in after.models if model.main and model.main.claim.level == after.level}
-    names = [
-        own.name
-        for own in result.models
-        if own.name in repaired and (check.changed[own.name] or not own.main)
-    ]
-    charts = [
-        Chart(figures.plot_repair(result, name), f"{name}, on the later origins." * (len(result.models) > 1))
-        for name in names[:2]
-    ]
+    charts: list[Chart] = []
+    for model in result.models:
+        if model.name in repaired and (check.changed[model.name] or not model.main) and len(charts) < 2:
+            caption = f"{model.name}, on the later origins." if len(result.models) > 1 else ""
+            charts.append(Chart(figures.plot_repair(result, model.name), caption))
     return [Charts(charts)] if charts else []
 
 

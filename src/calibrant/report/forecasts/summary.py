@@ -1,12 +1,13 @@
 """The part of the report that the terminal shows too: no pictures, and no matplotlib."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from calibrant.auditing.quantiles.result import ForecastAudit, ModelAudit
 from calibrant.core.wording import amount, counted, nominal, p_value, percent
-from calibrant.report.audits import MOST_LISTED, audit_summary
+from calibrant.report.audits import MOST_LISTED, audit_summary, frame_table, span, tone_of
 from calibrant.report.causes import why_blocks
 from calibrant.report.forecasts import wording
 from calibrant.report.page import Block, Callout, Fact, Fold, Page, Section, Table, Text
@@ -14,19 +15,21 @@ from calibrant.report.page import Block, Callout, Fact, Fold, Page, Section, Tab
 _MOST_FINDINGS = 5
 
 
-def forecast_summary(result: ForecastAudit) -> Page:
+def forecast_summary(result: ForecastAudit, repair_charts: Sequence[Block] = ()) -> Page:
     """The verdict, then the models, where, why, the repair and the notes."""
     causes = [replace(own, title=wording.about(result, own.model, own.title)) for own in result.causes]
+    first = result.models[0]
     return audit_summary(
         result,
         wording,
+        tone_of(result),
         _facts(result),
         Section("Models", _models(result)),
-        Section("Every level", _levels(result, result.models[0])),
+        Section("Every level", [level_table(result, first)] if len(first.levels) > 1 else []),
         Section("Where", _where(result)),
-        Section("Why", why_blocks(causes, wording.HARM) if wording.why(result) else []),
-        Section("Repair", _repair(result)),
-        Section(f"By {', '.join(result.by)}", [scores_table(result, brief=True)] if result.by else []),
+        Section("Why", why_blocks(causes, wording.HARM) or _text(wording.why(result))),
+        Section("Repair", [*_repair(result), *repair_charts]),
+        Section(f"By {', '.join(result.by)}", [scores_table(result, {"wis": "WIS"})] if result.by else []),
         of="forecasts of ",
     )
 
@@ -37,7 +40,7 @@ def _facts(result: ForecastAudit) -> list[Fact]:
     if level := model.telling:
         judged = level.judgement
         ties = level.coverage - judged.coverage
-        limits = f"{percent(round(judged.low + ties, 3))} to {percent(round(min(judged.high + ties, 1), 3))}"
+        limits = span(round(judged.low + ties, 3), round(min(judged.high + ties, 1), 3))
         sure, among = nominal(judged.confidence), f"one of {counted(len(model.levels), 'level')}"
         facts.append(Fact("Coverage", percent(level.coverage), f"{limits}, with {sure} confidence"))
         facts.append(Fact("Promised", nominal(round(level.claim.level, 3)), among))
@@ -57,7 +60,7 @@ def _models(result: ForecastAudit) -> list[Block]:
     skill = ranking.relative_skill if ranking else {}
     comparison = ranking.comparison if ranking else None
     against = {
-        own.name: f"{percent(own.relative - 1, 0)}{'*' * own.differs}" if place else "best"
+        own.name: f"{percent(own.relative - 1, 0)}{'*' if own.differs else ''}" if place else "best"
         for place, own in enumerate(comparison.standings if comparison else ())
     }
     order = [*against, *skill, *(model.name for model in result.models)]
@@ -89,17 +92,18 @@ def _coverage(model: ModelAudit, usual: float | None) -> str:
     return percent(model.main.coverage) + ("" if level == usual else f" of {nominal(round(level, 3))}")
 
 
-def _levels(result: ForecastAudit, model: ModelAudit) -> list[Block]:
-    return [level_table(model, len(result.models) > 1)] if len(model.levels) > 1 else []
+def _text(text: str) -> list[Block]:
+    return [Text(text)] if text else []
 
 
-def level_table(model: ModelAudit, named: bool) -> Table:
+def level_table(result: ForecastAudit, model: ModelAudit) -> Table:
     """One model's coverage, and the side of its misses, at each level."""
     rows = [
         [wording.claim_name(own.claim), own.verdict, *map(percent, (own.coverage, own.below, own.above))]
         for own in model.levels
     ]
-    return Table([model.name if named else "Level", "Verdict", "Coverage", "Below", "Above"], rows, "", 2)
+    corner = model.name if len(result.models) > 1 else "Level"
+    return Table([corner, "Verdict", "Coverage", "Below", "Above"], rows, "", 2)
 
 
 def _where(result: ForecastAudit) -> list[Block]:
@@ -113,7 +117,7 @@ def _where(result: ForecastAudit) -> list[Block]:
     ]
     if more := callouts[_MOST_FINDINGS:]:
         return [*callouts[:_MOST_FINDINGS], Fold(f"Further places ({len(more)})", more)]
-    return [*callouts] or [Text(text) for text in [wording.where(result)] if text]
+    return [*callouts] or _text(wording.where(result))
 
 
 def _repair(result: ForecastAudit) -> list[Block]:
@@ -143,38 +147,21 @@ def _repair(result: ForecastAudit) -> list[Block]:
     return blocks
 
 
-def scores_table(result: ForecastAudit, brief: bool = False) -> Table:
-    """WIS and its parts for each model and each value of the columns to report by."""
-    names = {
-        "wis": "WIS",
-        "dispersion": "Width",
-        "overprediction": "Too high",
-        "underprediction": "Too low",
-        "crps": "CRPS",
-        "scaled_wis": "Scaled WIS",
-    }
-    names = {"wis": "WIS"} if brief else names
-    if result.level and (column := f"coverage_{nominal(result.level)[:-1]}") in result.scores:
-        names[column] = f"{nominal(round(result.level, 3))} covers"
-    caption = "Width, too high and too low add up to WIS. Scaled WIS is over each series' usual change."
-    return frame_table(result, result.scores, list(result.by), names, "" if brief else caption)
+def scores_table(result: ForecastAudit, measures: Mapping[str, str], caption: str = "") -> Table:
+    """Some scores and the coverage, for each model and each value of the columns to report by."""
+    if result.level:
+        coverage = f"coverage_{nominal(result.level)[:-1]}"
+        measures = {**measures, coverage: f"{nominal(round(result.level, 3))} covers"}
+    return first_rows(result, result.scores, result.by, measures, caption)
 
 
-def frame_table(
-    result: ForecastAudit, frame: pd.DataFrame, labels: list[str], names: dict[str, str], caption: str
+def first_rows(
+    result: ForecastAudit, frame: pd.DataFrame, by: Sequence[str], measures: Mapping[str, str], caption: str
 ) -> Table:
-    """The first rows of a table of scores. `names` gives the heading of each measure."""
-    labels = ["model", *labels] if len(result.models) > 1 or not labels else labels
-    measures = [name for name in names if name in frame]
-    rows = [
-        [
-            *(str(row[name]).removesuffix(" 00:00:00") for name in labels),
-            f"{row['n']:,}",
-            *((percent if name.startswith("coverage") else amount)(row[name]) for name in measures),
-        ]
-        for row in frame.head(MOST_LISTED).to_dict("records")
-    ]
+    """The top of a table of scores. `measures` gives the heading of each."""
+    labels = ["model", *by] if len(result.models) > 1 or not by else by
+    headings = {name: name.capitalize() for name in labels} | {"n": "Forecasts"}
+    headings |= {name: heading for name, heading in measures.items() if name in frame}
     if len(frame) > MOST_LISTED:
         caption += f" The first {MOST_LISTED} of {len(frame):,} rows; the JSON output holds all."
-    header = [*map(str.capitalize, labels), "Forecasts", *(names[name] for name in measures)]
-    return Table(header, rows, caption, len(labels))
+    return frame_table(frame.head(MOST_LISTED), headings, caption, len(labels))

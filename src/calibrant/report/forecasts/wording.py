@@ -8,7 +8,6 @@ from calibrant.auditing.quantiles.result import ForecastAudit, ModelAudit
 from calibrant.core.wording import counted, listing, nominal, percent
 from calibrant.report.audits import saving_command
 from calibrant.report.causes import why_line
-from calibrant.report.page import Tone
 
 HARM = "loss (WIS)"
 
@@ -42,7 +41,7 @@ def headline(result: ForecastAudit) -> str:
         return f"{subject} fail in places; overall their {covers}"
     if result.verdict == "holds":
         return f"{'The forecasts of every model' if several else subject} hold at every level"
-    return f"Inconclusive: {f'for {model.name}, ' * several}the {covers}"
+    return f"Inconclusive: for {model.name}, the {covers}" if several else f"Inconclusive: the {covers}"
 
 
 def explanation(result: ForecastAudit) -> str:
@@ -74,23 +73,14 @@ def explanation(result: ForecastAudit) -> str:
 def _lacking(model: ModelAudit) -> str:
     lacking = [own for level in (model.main, *model.levels) if level and (own := level.judgement.lacking)]
     if not lacking:
-        return (
-            "With so many levels and models, a gap of this size could be chance. More dates would settle it."
-        )
+        by_chance = "With so many levels and models, a gap of this size could be chance."
+        return f"{by_chance} More dates would settle it."
     if lacking[0].unit == "dates":
         return (
             f"Forecasts of one date tend to err together, and there are {counted(lacking[0].have, 'date')}. "
             "More dates are needed to settle it."
         )
     return f"About {counted(lacking[0].need, 'forecast')} would settle it."
-
-
-def tone(result: ForecastAudit) -> Tone:
-    """The colour of the headline."""
-    main = result.models[0].main
-    if result.verdict in ("overconfident", "biased") or (main and main.alarming):
-        return "bad"
-    return "good" if result.verdict == "holds" and not (result.findings or result.causes) else "unsure"
 
 
 def about(result: ForecastAudit, model: str, text: str) -> str:
@@ -115,7 +105,7 @@ def why(result: ForecastAudit) -> str:
 
 
 def repair_outcome(result: ForecastAudit) -> str:
-    """What the repair achieved on later origins, said plainly also when that is nothing."""
+    """What the repair achieved on later origins, outcome plainly also when that is nothing."""
     check, after = result.repair, result.repaired
     assert check is not None and after is not None
     before, outcomes = {model.name: model for model in check.before.models}, []
@@ -124,11 +114,11 @@ def repair_outcome(result: ForecastAudit) -> str:
         given = before[model.name]
         if model.main is None or (given.main and not check.changed[model.name]):
             continue
-        said = f"the repaired {claim_name(model.main.claim)} cover {percent(model.main.coverage)}"
+        outcome = f"the repaired {claim_name(model.main.claim)} cover {percent(model.main.coverage)}"
         if given.main and given.wis > 0:
             change = model.wis / given.wis - 1
-            said += f", and WIS is {percent(abs(change), 0)} {'worse' if change > 0 else 'better'}"
-        outcomes.append(about(result, model.name, said) + ".")
+            outcome += f", and WIS is {percent(abs(change), 0)} {'worse' if change > 0 else 'better'}"
+        outcomes.append(about(result, model.name, outcome) + ".")
     if outcomes:
         return " ".join(outcomes[:3])
     return "The repair keeps the forecasts as given: the outcomes known at each origin justified no change."

@@ -1,16 +1,18 @@
 """The full report: the summary, with pictures and details."""
 
 import math
-from dataclasses import replace
 from itertools import islice
+
+import pandas as pd
 
 from calibrant.auditing.error_budget import ERROR_BUDGET
 from calibrant.auditing.intervals.result import AuditResult
 from calibrant.core.wording import amount, column_name, nominal, percent
+from calibrant.report.audits import frame_table, full_page, span
 from calibrant.report.effects import effect_blocks
 from calibrant.report.intervals import band, figures, process_figures
 from calibrant.report.intervals.summary import summary_page
-from calibrant.report.page import Block, Bullets, Callout, Chart, Charts, Page, Section, Table, Text
+from calibrant.report.page import Block, Callout, Chart, Charts, Page, Section, Table, Text
 
 MOST_CHARTS = 3
 MOST_TABULATED = 100
@@ -18,19 +20,17 @@ MOST_TABULATED = 100
 
 def audit_page(result: AuditResult) -> Page:
     """The verdict, then where, why and the repair, then the detail."""
-    summary = summary_page(result)
-    sections = [
-        Section("At a glance", at_a_glance(result)),
-        *summary.sections[:-1],
+    return full_page(
+        summary_page(result),
+        at_a_glance(result),
+        _rules(result),
         Section("Coverage by range", _ranges(result)),
         Section("Which inputs matter", effect_blocks(result.effects, result.target)),
         Section("Every level, not only " + nominal(result.level), _distribution(result)),
-        Section("How this was measured", _method(result)),
         Section("Coverage for every column", _all_ranges(result), folded=True),
         Section("Repairs that were compared", _candidates(result), folded=True),
         Section("Inside the Gaussian process", _samples(result), folded=True),
-    ]
-    return replace(summary, sections=sections)
+    )
 
 
 def at_a_glance(result: AuditResult) -> list[Block]:
@@ -44,10 +44,7 @@ def at_a_glance(result: AuditResult) -> list[Block]:
         f"{f'{drawn:,} random rows' if result.n > drawn else 'All tested rows'}. Red outcomes were missed.",
         "The same rows, none of which the repair learned from.",
     ]
-    charts = [
-        Chart(*chart)
-        for chart in zip(band.band_figures(versions, column, result.target), captions, strict=False)
-    ]
+    charts = list(map(Chart, band.band_figures(versions, column, result.target), captions))
     if _leads_with_ranges(result):
         place = "the column of the first finding" if result.findings else "the column where it varies most"
         chart = Chart(figures.plot_coverage_by_range(result), f"Coverage along {place}. {_key(result)}")
@@ -88,9 +85,8 @@ def _distribution(result: AuditResult) -> list[Block]:
     distribution = result.distribution
     if distribution is None:
         return []
-    text = (
-        f"The {'unrepaired ' * bool(result.repair)}predictions are distributions, which promise every level."
-    )
+    subject = "The unrepaired predictions" if result.repair else "The predictions"
+    text = f"{subject} are distributions, which promise every level."
     if math.isfinite(distribution.crps):
         text += (
             f" Their CRPS is {amount(distribution.crps)} and their log score "
@@ -103,10 +99,11 @@ def _distribution(result: AuditResult) -> list[Block]:
     return [Text(text), Charts(charts)]
 
 
-def _method(result: AuditResult) -> list[Block]:
+def _rules(result: AuditResult) -> list[str]:
     judgement = result.judgement
     points = f"{100 * judgement.tolerance:.3g} percentage point{'' if judgement.tolerance == 0.01 else 's'}"
-    rules = [
+    return [
+        *result.notes,
         f"The verdict is over- or underconfident when the {nominal(judgement.confidence)} "
         f"Clopper–Pearson interval of the coverage excludes {nominal(result.level)} and the estimate is off "
         f"by more than {points}. The intervals hold when it lies within twice that distance.",
@@ -114,7 +111,6 @@ def _method(result: AuditResult) -> list[Block]:
         f"intervals are valid, the chance that a report shows any finding or cause is at most "
         f"{nominal(round(sum(ERROR_BUDGET.values()) + 1 - judgement.confidence, 4))}.",
     ]
-    return [Bullets([*result.notes, *rules])]
 
 
 def _all_ranges(result: AuditResult) -> list[Block]:
@@ -123,8 +119,8 @@ def _all_ranges(result: AuditResult) -> list[Block]:
         if len(table) > figures.MOST_CATEGORIES:
             table = table.nsmallest(figures.MOST_CATEGORIES, "high").sort_index()
         for place, (label, _, n, _, coverage, low, high) in enumerate(table.to_numpy().tolist()):
-            limits = f"{percent(low)} to {percent(high)}"
-            rows.append([column_name(name) * (place == 0), label, f"{n:,}", percent(coverage), limits])
+            first = "" if place else column_name(name)
+            rows.append([first, label, f"{n:,}", percent(coverage), span(low, high)])
     caption = (
         f"At most {MOST_TABULATED} columns, the most uneven first, and the {figures.MOST_CATEGORIES} "
         "least covered categories of each. The JSON output holds all of them."
@@ -135,19 +131,13 @@ def _all_ranges(result: AuditResult) -> list[Block]:
 def _candidates(result: AuditResult) -> list[Block]:
     if result.repair is None or len(result.repair.candidates) < 2:
         return []
-    rows = [
-        [
-            str(row["model"]),
-            f"{row['method']}{' (chosen)' if row['chosen'] else ''}",
-            amount(row["interval_score"]),
-            percent(row["coverage"]),
-        ]
-        for row in result.repair.candidates
-    ]
+    table = pd.DataFrame(result.repair.candidates)
+    table.loc[table["chosen"], "method"] += " (chosen)"
+    names = {"model": "Model", "method": "Method", "interval_score": "Interval score", "coverage": "Coverage"}
     caption = (
         "Scored on left-out training rows, to choose among them. The figures above come from other rows."
     )
-    return [Table(["Model", "Method", "Interval score", "Coverage"], rows, caption, 2)]
+    return [frame_table(table, names, caption, 2)]
 
 
 def _samples(result: AuditResult) -> list[Block]:
@@ -155,10 +145,6 @@ def _samples(result: AuditResult) -> list[Block]:
     if samples is None:
         return []
     others = ", with the other inputs at their medians" if samples.n_inputs > 1 else ""
-    return [
-        Text(
-            f"Draws from the fitted model before and after it sees the data, "
-            f"along {column_name(samples.column)}{others}."
-        ),
-        Charts([Chart(figure) for figure in process_figures.sample_figures(samples, result.target)]),
-    ]
+    along = f"along {column_name(samples.column)}{others}"
+    charts = [Chart(figure) for figure in process_figures.sample_figures(samples, result.target)]
+    return [Text(f"Draws from the fitted model before and after it sees the data, {along}."), Charts(charts)]

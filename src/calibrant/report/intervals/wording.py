@@ -2,16 +2,16 @@
 
 import math
 
+from calibrant.auditing.intervals.coverage import Shortfall
 from calibrant.auditing.intervals.result import AuditResult
 from calibrant.auditing.intervals.training import Extrapolation
 from calibrant.auditing.predictability import Predictability
-from calibrant.core.wording import amount, counted, listing, nominal, percent, row_count
-from calibrant.report.audits import saving_command, use_saved
+from calibrant.core.wording import amount, nominal, percent, row_count
+from calibrant.forecasts.comparison import SIGNIFICANCE
+from calibrant.report.audits import ranking_line, saving_command, span, use_saved, where_line
 from calibrant.report.causes import why_line
-from calibrant.report.page import Tone
 
 _FEW_ROWS = 500
-_SUGGESTIVE = 0.05
 _ROWS_POINTED_TO = 10
 _NO_REPAIR = "No repair was made"  # how a note begins when the rows allowed none
 
@@ -48,13 +48,6 @@ def headline(result: AuditResult) -> str:
     return f"Inconclusive: the{subject[3:]} cover {coverage}"
 
 
-def tone(result: AuditResult) -> Tone:
-    """The colour of the verdict."""
-    if result.verdict in ("overconfident", "biased") or result.judgement.alarming:
-        return "bad"
-    return "good" if result.verdict == "holds" and not (result.fails_in_places or result.causes) else "unsure"
-
-
 def explanation(result: AuditResult) -> str:
     """A few sentences to follow the headline."""
     misses, expected = result.n_below + result.n_above, (1 - result.level) * result.n
@@ -71,52 +64,36 @@ def explanation(result: AuditResult) -> str:
             f"with those partly counted the coverage is {percent(result.ties.judgement.coverage)}."
         )
     if result.verdict == "inconclusive":
-        judgement = result.deciding
-        limits = f"{percent(judgement.low)} to {percent(judgement.high)}"
-        sentences.append(f"The true coverage may lie from {limits}; {lacking(result)}.")
+        sentences.append(f"The {_unsettled(result)}")
     if result.scores is not None:
-        sentences.append(_ranking(result))
+        sentences.append(ranking_line(result.scores, "models"))
     sentences += [f"Beware: {cause.clause}." for cause in result.causes if cause.misleading]
     return " ".join(sentences)
 
 
-def lacking(result: AuditResult) -> str:
-    """What would settle an inconclusive audit."""
-    short = result.deciding.lacking
+def _unsettled(result: AuditResult) -> str:
+    """How much is known of the coverage, and what would settle it."""
+    judgement, short = result.deciding, result.deciding.lacking
     assert short is not None
+    known = f"true coverage may lie from {span(judgement.low, judgement.high)}"
     if short.unit == "rows":
-        return f"about {row_count(short.need)} would settle it"
+        return f"{known}; about {row_count(short.need)} would settle it."
     return (
-        f"the rows come from only {short.have:,} {short.unit}, so settling it takes more {short.unit} "
-        f"(about {short.need:,}), not more rows of the same ones"
+        f"{known}; the rows come from only {short.have:,} {short.unit}, so settling it takes more "
+        f"{short.unit} (about {short.need:,}), not more rows of the same ones."
     )
-
-
-def _ranking(result: AuditResult) -> str:
-    assert result.scores is not None
-    best, others = result.scores["model"][0], result.scores[1:]
-    close = list(others["model"][others["p_value"] > _SUGGESTIVE])
-    lead = f"though not clearly better than {listing(close, joint='or')}" if close else "and clearly so"
-    return f"Of {len(result.scores)} models, {best} scores best, {lead}."
 
 
 def where(result: AuditResult) -> str:
     """The finding that does the most harm, or what it means that there is none."""
-    if result.findings:
-        worst, more = result.findings[0], len(result.findings) - 1
-        others = f" The details below name {counted(more, 'more place')}." if more else ""
-        return (
-            f"For {worst.where} ({percent(worst.share, 0)} of the rows), coverage is "
-            f"{percent(worst.coverage)}; elsewhere it is {percent(worst.coverage_elsewhere)}.{others}"
-        )
-    if result.predictability is not None and result.predictability.predictable:
-        return "In no single place: several inputs together tell which rows will be missed."
-    if result.verdict == "overconfident" and result.ranges:
+    if result.verdict == "overconfident" and result.ranges and not result.fails_in_places:
         return "No one place stands out: no range or category was confirmed to be worse than the rest."
-    if not result.ranges:
-        return "Nothing to search: give the inputs too, to learn where coverage fails."
-    weak = " With so few rows, only a gross failure could be." * (result.judgement.effective_n < _FEW_ROWS)
-    return f"No range, category or pair of them was confirmed to be worse than the rest.{weak}"
+    few = result.judgement.effective_n < _FEW_ROWS
+    return where_line(result, _coverages, "coverage fails", bool(result.ranges), few)
+
+
+def _coverages(finding: Shortfall) -> str:
+    return f"coverage is {percent(finding.coverage)}; elsewhere it is {percent(finding.coverage_elsewhere)}"
 
 
 def why(result: AuditResult) -> str:
@@ -133,9 +110,7 @@ def next_step(result: AuditResult) -> tuple[str, str]:
         return use_saved(result)
     if result.causes and result.causes[0].misleading:
         return result.causes[0].remedy, ""
-    sound = result.verdict in ("holds", "inconclusive") and not (
-        result.fails_in_places or result.judgement.alarming
-    )
+    sound = not (result.fails or result.fails_in_places or result.verdict == "underconfident")
     if repair is not None and after is not None and not repair.kept_given:
         gain = repair.comparison["after"]
         if not sound or (gain.differs and gain.difference < 0):
@@ -161,7 +136,7 @@ def next_step(result: AuditResult) -> tuple[str, str]:
 def predictability(test: Predictability) -> str:
     """What the overall test shows."""
     if not test.predictable:
-        if test.p_value <= _SUGGESTIVE:
+        if test.p_value <= SIGNIFICANCE:
             return "Some rows may be riskier than others, but there are too few to be sure."
         return "The inputs taken together do not tell which rows will be missed."
     return (
@@ -175,16 +150,13 @@ def outside_training(outside: Extrapolation) -> list[str]:
     """What lies outside the training range, and in which rows."""
     parts = [outside.description] if outside.n else []
     if outside.n_target:
-        parts.append(
-            f"In {row_count(outside.n_target)} the outcome lies outside the range of the training targets."
-        )
+        beyond = row_count(outside.n_target)
+        parts.append(f"In {beyond} the outcome lies outside the range of the training targets.")
     parts.append("Trees level off there, and a forest never predicts beyond the targets that it has seen.")
     rows = sorted({*outside.rows, *outside.target_rows})
     shown = ", ".join(str(row + 1) for row in rows[:_ROWS_POINTED_TO])
-    return [
-        " ".join(parts),
-        f"Rows, counted from one: {shown}{', ...' if len(rows) > _ROWS_POINTED_TO else '.'}",
-    ]
+    ending = ", ..." if len(rows) > _ROWS_POINTED_TO else "."
+    return [" ".join(parts), f"Rows, counted from one: {shown}{ending}"]
 
 
 def repair_outcome(result: AuditResult) -> tuple[str, list[str]]:
@@ -201,8 +173,7 @@ def repair_outcome(result: AuditResult) -> tuple[str, list[str]]:
     if repair.horizon:
         lines.append(f"That is with no updates, checked {repair.horizon} ahead.")
     if after.verdict == "inconclusive":
-        limits = f"{percent(after.deciding.low)} to {percent(after.deciding.high)}"
-        lines.append(f"Their true coverage may lie from {limits}; {lacking(after)}.")
+        lines.append(f"Their {_unsettled(after)}")
     change = repair.comparison["after"].relative - 1
     if not repair.kept_given and -1 < change < math.inf:
         size = f"{percent(abs(change), 0)} {'worse' if change > 0 else 'better'}"
@@ -217,4 +188,4 @@ def repair_outcome(result: AuditResult) -> tuple[str, list[str]]:
     if repair.with_updates is not None:
         covered = percent(repair.with_updates.coverage)
         lines.append(f"If calibrant update gives them the outcomes as they arrive, they cover {covered}.")
-    return title, [" ".join(lines)] * bool(lines) + [repair.description]
+    return title, [" ".join(lines), repair.description] if lines else [repair.description]

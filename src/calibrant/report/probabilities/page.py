@@ -1,34 +1,30 @@
 """The full report: the summary, with pictures and details."""
 
-from dataclasses import replace
-
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.core.wording import amount, chance, nominal
 from calibrant.repair.classes.repairs import DESCRIPTIONS
-from calibrant.report.audits import MOST_LISTED
+from calibrant.report.audits import MOST_LISTED, frame_table, full_page, span
 from calibrant.report.effects import effect_blocks
-from calibrant.report.page import Block, Bullets, Chart, Charts, Page, Section, Table, Text
+from calibrant.report.page import Block, Chart, Charts, Page, Section, Table, Text
 from calibrant.report.probabilities.figures import plot_rates, plot_reliability
-from calibrant.report.probabilities.summary import summary_page
+from calibrant.report.probabilities.summary import RATES, summary_page
 
 _MORE_CHARTS = 4
 
 
 def audit_page(result: ProbabilityAudit) -> Page:
     """The verdict, then where, why and the repair, then the detail."""
-    summary = summary_page(result)
-    sections = [
-        Section("At a glance", _glance(result)),
-        *summary.sections[:-1],
+    return full_page(
+        summary_page(result),
+        _glance(result),
+        _rules(result),
         Section("Which inputs matter", effect_blocks(result.effects, f"chance of {result.leading_class}")),
         Section("The Brier score in parts", _brier(result)),
         Section("Each class", _classes(result)),
         Section("Along other inputs", _other_inputs(result)),
-        Section("How this was measured", _method(result)),
         Section("By stated probability", _stated_ranges(result), folded=True),
         Section("Repairs that were compared", _candidates(result), folded=True),
-    ]
-    return replace(summary, sections=sections)
+    )
 
 
 def _glance(result: ProbabilityAudit) -> list[Block]:
@@ -55,20 +51,17 @@ def _brier(result: ProbabilityAudit) -> list[Block]:
         ["+ Miscalibration", "what wrong rates lose", amount(quality.miscalibration)],
         ["= Brier score", "the mean squared error; lower is better", amount(quality.brier)],
     ]
-    summed = " The figures are sums over the classes." * (result.event is None)
-    return [
-        Table(["Part", "Meaning", "Value"], rows, f"Chance alone leaves a little miscalibration.{summed}", 2)
-    ]
+    caption = "Chance alone leaves a little miscalibration."
+    if result.event is None:
+        caption += " The figures are sums over the classes."
+    return [Table(["Part", "Meaning", "Value"], rows, caption, 2)]
 
 
 def _classes(result: ProbabilityAudit) -> list[Block]:
     if result.event is not None:
         return []
-    shown = result.by_class.nlargest(MOST_LISTED, "n").sort_index().itertuples(index=False)
-    rows = [
-        [str(label), f"{n:,}", chance(expected), chance(observed)] for label, n, expected, observed in shown
-    ]
-    return [Table(["Class", "Rows", "Expected", "Happened"], rows)]
+    shown = result.by_class.nlargest(MOST_LISTED, "n").sort_index()
+    return [frame_table(shown, {"class": "Class", "n": "Rows", **RATES})]
 
 
 def _other_inputs(result: ProbabilityAudit) -> list[Block]:
@@ -80,8 +73,9 @@ def _other_inputs(result: ProbabilityAudit) -> list[Block]:
     return [Text(caption, quiet=True), Charts(charts)] if charts else []
 
 
-def _method(result: ProbabilityAudit) -> list[Block]:
-    rules = [
+def _rules(result: ProbabilityAudit) -> list[str]:
+    return [
+        *result.notes,
         "The verdict tests whether the odds are off overall, towards the extremes, or in some range of "
         f"probability. A failure must be clear with {nominal(result.confidence)} confidence over all these "
         f"tests, and change the odds by more than {nominal(result.claim.tolerance)}. The probabilities hold "
@@ -89,17 +83,11 @@ def _method(result: ProbabilityAudit) -> list[Block]:
         "Findings are searched for on one half of the rows and confirmed on the other. If the "
         "probabilities are valid, the chance that a report raises any alarm is under 5%.",
     ]
-    return [Bullets([*result.notes, *rules])]
 
 
 def _stated_ranges(result: ProbabilityAudit) -> list[Block]:
     rows = [
-        [
-            chance(rate.stated),
-            f"{rate.n:,}",
-            chance(rate.observed),
-            f"{chance(rate.low)} to {chance(rate.high)}",
-        ]
+        [chance(rate.stated), f"{rate.n:,}", chance(rate.observed), span(rate.low, rate.high, chance)]
         for rate in result.judgement.ranges
     ]
     return [Table(["Given, on average", "Rows", "Happened", f"{nominal(result.confidence)} limits"], rows)]
@@ -109,7 +97,7 @@ def _candidates(result: ProbabilityAudit) -> list[Block]:
     if (repair := result.repair) is None or len(repair.candidates) < 2:
         return []
     rows = [
-        [DESCRIPTIONS[name] + " (chosen)" * (name == repair.method), amount(loss)]
+        [DESCRIPTIONS[name] + (" (chosen)" if name == repair.method else ""), amount(loss)]
         for name, loss in repair.candidates.items()
     ]
     caption = "A repair is chosen only if it makes the held-out outcomes at least 20 times likelier."

@@ -1,12 +1,12 @@
 """The sentences about an audit of probabilities."""
 
-from calibrant.auditing.probabilities.claim import subject
+from calibrant.auditing.probabilities.claim import rates_clause, subject
 from calibrant.auditing.probabilities.costs import Costs
+from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.result import ProbabilityAudit
-from calibrant.core.wording import amount, chance, counted, listing, nominal, percent, quoted, row_count
-from calibrant.forecasts.comparison import SIGNIFICANCE
+from calibrant.core.wording import amount, chance, counted, nominal, percent, quoted, row_count
 from calibrant.repair.classes.repairs import DESCRIPTIONS
-from calibrant.report.audits import saving_command, use_saved
+from calibrant.report.audits import ranking_line, saving_command, span, tone_of, use_saved, where_line
 from calibrant.report.causes import why_line
 from calibrant.report.page import Tone
 
@@ -27,9 +27,8 @@ def headline(result: ProbabilityAudit) -> str:
         about = "" if result.event is not None else f" for {quoted(result.claim.label(worst.column))}"
         return f"{whose} are too {'low' if worst.shift.size > 0 else 'high'}{about}: {rates}"
     if result.verdict in ("overconfident", "underconfident"):
-        return (
-            f"{whose} are {result.verdict}: too {'extreme' if result.verdict == 'overconfident' else 'timid'}"
-        )
+        fault = "extreme" if result.verdict == "overconfident" else "timid"
+        return f"{whose} are {result.verdict}: too {fault}"
     if result.verdict == "miscalibrated":
         return f"{whose} are wrong in part of their range"
     if result.judgement.alarming:
@@ -47,17 +46,15 @@ def headline(result: ProbabilityAudit) -> str:
 
 
 def tone(result: ProbabilityAudit) -> Tone:
-    """The colour of the verdict."""
-    if result.judgement.fails or result.judgement.alarming:
-        return "bad"
-    return "good" if result.verdict == "holds" and not (result.fails_in_places or result.causes) else "unsure"
+    """The colour of the verdict. Unlike wide intervals, timid probabilities are wrong."""
+    return "bad" if result.judgement.fails else tone_of(result)
 
 
 def explanation(result: ProbabilityAudit) -> str:
     """A few sentences to follow the headline."""
     about = subject(result.event)
     happened, expected = result.observed * result.n, result.expected * result.n
-    weighted = ", by weight" * (result.claim.sample.weight is not None)
+    weighted = "" if result.claim.sample.weight is None else ", by weight"
     sentences = [
         f"In {row_count(result.n)}, {about} happened {counted(round(happened), 'time')}{weighted}, where the "
         f"probabilities add up to {expected:,.{0 if expected >= 10 else 1}f}."
@@ -75,41 +72,30 @@ def explanation(result: ProbabilityAudit) -> str:
     if result.verdict == "holds" and quality.brier > (1 - _LITTLE_SKILL) * quality.uncertainty > 0:
         sentences.append("They say hardly more than the base rate does.")
     if result.scores is not None:
-        best, others = result.scores["model"][0], result.scores[1:]
-        close = list(others["model"][others["p_value"] > SIGNIFICANCE])
-        lead = f"though not clearly better than {listing(close, joint='or')}" if close else "and clearly so"
-        sentences.append(f"Of {len(result.scores)} forecasters, {best} scores best, {lead}.")
+        sentences.append(ranking_line(result.scores, "forecasters"))
     return " ".join(sentences)
 
 
 def _lacking(result: ProbabilityAudit) -> str:
     rate, dependence = result.judgement.overall, result.claim.sample.dependence
-    limits = f"The true rate may lie from {chance(rate.low)} to {chance(rate.high)}"
+    limits = f"The true rate may lie from {span(rate.low, rate.high, chance)}"
     if result.rows_needed is None:
         return f"{limits}."
-    fresh = (
-        " from new groups"
-        if dependence.groups is not None
-        else " from more dates" * bool(dependence.clusterings)
+    fresh = " from more dates" if dependence.groups is None else " from new groups"
+    return (
+        f"{limits}; about {row_count(result.rows_needed)}{fresh if dependence.clusterings else ''} would "
+        "settle it."
     )
-    return f"{limits}; about {row_count(result.rows_needed)}{fresh} would settle it."
 
 
 def where(result: ProbabilityAudit) -> str:
     """The finding that does the most harm, or what it means that there is none."""
-    if result.findings:
-        worst, more = result.findings[0], len(result.findings) - 1
-        return (
-            f"For {worst.where} ({percent(worst.share, 0)} of the rows), {subject(worst.label)} was given "
-            f"{chance(worst.promised)} and happened in {chance(worst.observed)}."
-        ) + f" {more} more {'place is' if more == 1 else 'places are'} listed below." * bool(more)
-    if result.predictable:
-        return "In no single place: several inputs together tell where the probabilities are off."
-    if not result.columns:
-        return "Nothing to search: give the inputs too, to learn where the probabilities fail."
     few = result.n * min(result.observed, 1 - result.observed) < _FEW_EVENTS
-    weak = " With so few outcomes, only a gross failure could be." * few
-    return f"No part of the rows, picked by one input or two, was confirmed to be worse than the rest.{weak}"
+    return where_line(result, _rates, "the probabilities fail", bool(result.columns), few)
+
+
+def _rates(gap: Gap) -> str:
+    return f"{subject(gap.label)} was {rates_clause(gap)}"
 
 
 def why(result: ProbabilityAudit) -> str:
@@ -126,25 +112,20 @@ def next_step(result: ProbabilityAudit) -> tuple[str, str]:
         return result.causes[0].remedy, ""
     saving = saving_command(result)
     if repair is not None and not repair.kept_given:
-        return (
-            f"Save the repair, which lowers the log loss by {_saving(result)} on rows that it has not seen.",
-            saving,
-        )
+        gain = f"lowers the log loss by {_saving(result)} on rows that it has not seen"
+        return f"Save the repair, which {gain}.", saving
     if result.effects and not failed:
         return "Save the classifier, to use it on new rows.", saving
+    if not failed and result.verdict == "holds":
+        return "Keep using these probabilities, and audit again when new outcomes arrive.", result.command
     if not failed:
-        keep = "Keep using these probabilities, and audit again when new outcomes arrive."
-        return (
-            keep if result.verdict == "holds" else "Audit again when there are more outcomes.",
-            result.command,
-        )
+        return "Audit again when there are more outcomes.", result.command
     if repair is not None:
         return "No repair was shown to be better. Add outcomes, or improve the model, and audit again.", ""
-    command = result.command.replace(" --no-repair", "") or "CalibratedClassifier(model).fit(X_new, y_new)"
-    return (
-        "Repair the probabilities.",
-        command if result.command or result.source else "audit_probabilities(..., repair=True)",
-    )
+    repairing = "audit_probabilities(..., repair=True)"
+    if result.source:
+        repairing = "CalibratedClassifier(model).fit(X_new, y_new)"
+    return "Repair the probabilities.", result.command.replace(" --no-repair", "") or repairing
 
 
 def _saving(result: ProbabilityAudit) -> str:
