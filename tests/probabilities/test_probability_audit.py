@@ -242,3 +242,9 @@ def test_a_large_table_of_two_classes_keeps_its_coarse_inputs():
     table = pd.DataFrame(rng.integers(0, 4, (60_000, 5)), columns=list("abcde"))
     table = table.assign(y=rng.random(len(table)) < 0.1 + 0.2 * table["a"], p=0.4)
     assert audit_table(table, "y", probability=["p"], repair=False).findings[0].columns == ("a",)
+
+
+def test_sets_that_stop_a_strict_run_are_shown_as_failing():
+    groups = np.arange(3000) % 4
+    result = audit_sets(["cat"] * 2999 + ["dog"], np.where(groups == 0, "dog", "cat"), groups=groups)
+    assert (result.verdict, result.fails, result.tone) == ("inconclusive", True, "bad")

@@ -40,7 +40,7 @@ def sets_page(result: SetAudit) -> Page:
         title=title(result),
         headline=f"The {nominal(result.level)} sets {state}: they cover {percent(result.coverage)}",
         summary=summary,
-        tone="unsure" if judgement.alarming else tone_of(result),
+        tone=tone_of(result),
         where=f"{places[0]}." if places else "No single place is worse than the rest.",
         why=why_line(result.causes),
         next_step=next_step,
