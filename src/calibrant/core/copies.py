@@ -14,6 +14,7 @@ ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 _MOST_COPIES = 20  # more equal rows than this are a common case, such as all zeros, rather than copies
 _DISTINCT = 0.99  # of the rows; fewer copies than the rest change nothing
+_ONE_OUTCOME = 0.9  # distinct inputs per distinct row; with fewer, equal inputs often differ in outcome
 _FEWEST_INPUT_ROWS = 20  # distinct ones; fewer are the settings of an experiment
 _MOST_CLASSES = 1000  # so few outcomes cannot be sampled: an input may matter only to those left out
 _MOST_STAMPS = 100  # distinct values of a stamp
@@ -33,7 +34,7 @@ def copies_as_groups(X: Inputs, y: ArrayLike) -> Positions | None:
         return None
     inputs = group_codes(row_hashes(frame.drop(columns=stamp_columns(frame, y))))
     same = group_codes(inputs * n + outcome)
-    if inputs.max() + 1 < max(0.9 * (same.max() + 1), _FEWEST_INPUT_ROWS):
+    if inputs.max() + 1 < max(_ONE_OUTCOME * (same.max() + 1), _FEWEST_INPUT_ROWS):
         return None
     groups = group_codes(np.where(np.bincount(same)[same] > _MOST_COPIES, -1 - np.arange(n), same))
     if groups.max() + 1 > _DISTINCT * n:
@@ -82,9 +83,8 @@ def stamp_columns(frame: pd.DataFrame, y: ArrayLike) -> list[str]:
 
 
 def _few_values(values: pd.Series) -> bool:
-    return len(pd.unique(values.astype(str) if values.dtype == object else values)) <= min(
-        _MOST_STAMPS, len(values) / 2
-    )
+    distinct = pd.unique(values.astype(str) if values.dtype == object else values)
+    return len(distinct) <= min(_MOST_STAMPS, len(values) / 2)
 
 
 def _is_clock(values: pd.Series) -> bool:

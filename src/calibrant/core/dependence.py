@@ -116,7 +116,8 @@ class Dependence:
             return typical, typical
         rate = self.mean(event)
         totals = np.bincount(codes, self.weighted(event - rate))
-        observed, binomial = float(totals @ totals) * clusters / (clusters - 1), n * rate * (1 - rate)
+        observed = float(totals @ totals) * clusters / (clusters - 1)
+        binomial = n * rate * (1 - rate)
         if binomial == 0:
             seen = cautious = typical if unseen_failures or rate == 1 else 1.0
         else:

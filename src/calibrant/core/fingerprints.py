@@ -1,13 +1,12 @@
 """Recognising rows that were given before, however their file was saved."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from calibrant.core.arrays import Mask
+from calibrant.core.arrays import Mask, Outcomes
 from calibrant.core.rows import row_hashes
 
 Fingerprints = NDArray[np.uint64]
@@ -18,7 +17,7 @@ _STANDARD_ERRORS = 4
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def fingerprints(inputs: pd.DataFrame, y: NDArray[Any]) -> Fingerprints:
+def fingerprints(inputs: pd.DataFrame, y: Outcomes) -> Fingerprints:
     """A number for each row, equal for equal inputs with an equal outcome."""
     columns = {str(name): _plain(values) for name, values in inputs.items()}
     columns[""] = _plain(pd.Series(y).infer_objects())
@@ -62,7 +61,8 @@ def _runs(marks: Fingerprints, length: int) -> Fingerprints:
     covered = 1
     while covered < length:
         step = min(covered, length - covered)
-        marks, covered = pd.util.hash_array(marks[:-step]) * _MIX + marks[step:], covered + step
+        marks = pd.util.hash_array(marks[:-step]) * _MIX + marks[step:]
+        covered += step
     return marks
 
 

@@ -22,9 +22,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
+from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.parallel import nested_models, parallel_map
-from calibrant.core.rows import group_codes, one_per_row, take, time_codes
+from calibrant.core.rows import Inputs, Seed, group_codes, one_per_row, take, time_codes
 
 Splits: TypeAlias = int | BaseCrossValidator | Iterable[Iterable[ArrayLike]] | None
 """A `cv`: a number of folds, a scikit-learn splitter, or pairs of training and test rows."""
@@ -33,19 +34,19 @@ Splits: TypeAlias = int | BaseCrossValidator | Iterable[Iterable[ArrayLike]] | N
 class Fold(NamedTuple):
     """Row positions to fit on and to test on."""
 
-    train: NDArray[np.intp]
-    test: NDArray[np.intp]
+    train: Positions
+    test: Positions
 
 
 def make_folds(
     y: ArrayLike,
-    cv: Any = 5,
+    cv: Splits = 5,
     *,
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
     stratify: bool = False,
     shuffle: bool = True,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> list[Fold]:
     """Cross-validation folds for the rows of `y`.
 
@@ -79,7 +80,7 @@ def make_folds(
     return [Fold(*pair) for pair in splitter.split(rows, y, codes)]
 
 
-def among_rows(cv: Any, positions: NDArray[np.intp]) -> Any:
+def among_rows(cv: Splits, positions: Positions) -> Splits:
     """`cv` for the rows that are left at `positions`: a list of splits counts rows as they were given."""
     if not isinstance(cv, list | tuple):
         return cv
@@ -94,7 +95,7 @@ def holdout(
     groups: ArrayLike | None = None,
     time: ArrayLike | None = None,
     stratify: bool = False,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Fold:
     """One split with about `test_share` of the rows held out: whole groups, or the latest rows."""
     y = np.asarray(y)
@@ -108,9 +109,8 @@ def holdout(
         place, unit = rng.permutation(len(y)), "rows"
         if stratify:  # spread each class evenly along the order
             by_class = pd.Series(place).groupby(group_codes(y))
-            place = np.argsort(
-                np.argsort((by_class.rank() - 0.5) / by_class.transform("size"), kind="stable")
-            )
+            share = (by_class.rank() - 0.5) / by_class.transform("size")
+            place = np.argsort(np.argsort(share, kind="stable"))
     place = np.asarray(place)
     _at_least_two(place.max(initial=0) + 1, unit)
     rows_up_to = np.cumsum(np.bincount(place))[:-1]
@@ -119,9 +119,7 @@ def holdout(
     return fold if time is None or codes is None else _apart([fold], codes)[0]
 
 
-def later_folds(
-    moments: NDArray[np.intp], count: int, share: float, groups: NDArray[np.intp] | None
-) -> list[Fold]:
+def later_folds(moments: Positions, count: int, share: float, groups: Positions | None) -> list[Fold]:
     """The last `count` windows in time, each about `share` of the rows, and each after all that trains it."""
     _at_least_two(moments.max() + 1, "moments in time")
     before = np.cumsum(np.bincount(moments))[:-1] / len(moments)
@@ -133,7 +131,7 @@ def later_folds(
     return folds if groups is None else _apart(folds, groups)
 
 
-def _time_folds(moments: NDArray[np.intp], count: int, codes: NDArray[np.intp] | None) -> list[Fold]:
+def _time_folds(moments: Positions, count: int, codes: Positions | None) -> list[Fold]:
     distinct = _at_least_two(moments.max() + 1, "moments in time")
     if distinct == 2:
         spans = [(1, 1)]
@@ -147,17 +145,15 @@ def _time_folds(moments: NDArray[np.intp], count: int, codes: NDArray[np.intp] |
     return folds if codes is None else _apart(folds, codes)
 
 
-def _apart(folds: list[Fold], codes: NDArray[np.intp]) -> list[Fold]:
+def _apart(folds: list[Fold], codes: Positions) -> list[Fold]:
     """Remove from each fold in time the rows that would put a group on both sides."""
     parted = []
     for turn, (train, test) in enumerate(folds):
         # Groups that span the cut go to the two sides alternately, so that a panel keeps both.
         spanning = np.intersect1d(codes[train], codes[test])
         tested = spanning[turn % 2 :: 2]
-        train, test = (
-            train[~np.isin(codes[train], tested)],
-            test[~np.isin(codes[test], np.setdiff1d(spanning, tested))],
-        )
+        train = train[~np.isin(codes[train], tested)]
+        test = test[~np.isin(codes[test], np.setdiff1d(spanning, tested))]
         if len(train) and len(test):
             parted.append(Fold(train, test))
     if not parted:
@@ -165,9 +161,7 @@ def _apart(folds: list[Fold], codes: NDArray[np.intp]) -> list[Fold]:
     return parted
 
 
-def _refuse_leaks(
-    folds: list[Fold], codes: NDArray[np.intp] | None, moments: NDArray[np.intp] | None
-) -> None:
+def _refuse_leaks(folds: list[Fold], codes: Positions | None, moments: Positions | None) -> None:
     for train, test in folds:
         if codes is not None and np.isin(codes[test], codes[train]).any():
             raise InputError(
@@ -192,7 +186,7 @@ def unfitted_copy(estimator: Any) -> Any:
         return deepcopy(estimator, {id(model): type(model)(**model.get_params()) for model in innermost})
 
 
-def fit_rows(estimator: Any, X: Any, y: Any, rows: ArrayLike, **per_row: Any) -> Any:
+def fit_rows(estimator: Any, X: Inputs, y: ArrayLike, rows: ArrayLike, **per_row: Any) -> Any:
     """Fit a clone on some rows. `groups` and `time` reach a model that takes them; weights always do."""
     model = unfitted_copy(estimator)
     _, prefix = last_step(model)
@@ -226,7 +220,7 @@ def last_step(estimator: Any) -> tuple[Any, str]:
     return estimator, prefix
 
 
-def aligned_proba(model: Any, X: Any, classes: NDArray[Any]) -> NDArray[np.float64]:
+def aligned_proba(model: Any, X: Inputs, classes: Outcomes) -> Floats:
     """Class probabilities in the order of the sorted `classes`; 0 for a class the model never saw."""
     known = model.predict_proba(X)
     proba = np.zeros((len(known), len(classes)))
@@ -240,19 +234,19 @@ class OutOfFold:
 
     folds: Sequence[Fold]
     models: Sequence[Any]
-    classes: NDArray[Any] | None
+    classes: Outcomes | None
 
     @property
-    def rows(self) -> NDArray[np.intp]:
+    def rows(self) -> Positions:
         """The tested rows, fold after fold. Predictions come in this order."""
         return np.concatenate([fold.test for fold in self.folds])
 
     @property
-    def fold_index(self) -> NDArray[np.intp]:
+    def fold_index(self) -> Positions:
         """For each entry of `rows`, the fold that tested it."""
         return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
 
-    def predict(self, X: Any, method: str = "predict", **options: Any) -> NDArray[Any]:
+    def predict(self, X: Inputs, method: str = "predict", **options: Any) -> NDArray[Any]:
         """Each model's `method` on its own test rows of `X`, in the order of `rows`."""
         parts = []
         for model, fold in zip(self.models, self.folds, strict=True):
@@ -265,7 +259,7 @@ class OutOfFold:
 
 
 def out_of_fold(
-    estimator: Any, X: Any, y: Any, folds: Sequence[Fold], *, n_jobs: int | None = -1, **per_row: Any
+    estimator: Any, X: Inputs, y: ArrayLike, folds: Sequence[Fold], *, n_jobs: int | None = -1, **per_row: Any
 ) -> OutOfFold:
     """Fit one clone per fold. `per_row` holds `sample_weight`, `groups` or `time` for every row."""
     models = parallel_map(lambda fold: fit_rows(estimator, X, y, fold.train, **per_row), folds, n_jobs)

@@ -87,6 +87,16 @@ class Sample:
         return Dependence(self.groups, stretches, self.weight)
 
     @property
+    def relative_weight(self) -> Floats:
+        """Each row's weight, with a mean of one."""
+        return np.ones(len(self)) if self.weight is None else self.weight / self.weight.mean()
+
+    @property
+    def units(self) -> Positions:
+        """What is held out whole: each row's group, or else the row itself."""
+        return np.arange(len(self)) if self.groups is None else self.groups
+
+    @property
     def n_independent(self) -> int:
         """The number of groups, or else of rows."""
         return len(self) if self.groups is None else int(self.groups.max()) + 1

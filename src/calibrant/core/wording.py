@@ -32,12 +32,16 @@ def amount(value: float) -> str:
     """A measured quantity to three significant digits, or whole if it is large."""
     if not math.isfinite(value):
         return "n/a" if math.isnan(value) else "infinite"
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:#.3g}".rstrip(".") if value else "0"
+    if 999.5 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:#.3g}".rstrip(".") if value else "0"
 
 
 def times(ratio: float) -> str:
     """A ratio, such as "1.6 times"."""
-    return f"{ratio:,.{2 if ratio < 1.2 else 1 if ratio < 10 else 0}f} times"
+    if ratio < 1.2:
+        return f"{ratio:.2f} times"
+    return f"{ratio:.1f} times" if ratio < 10 else f"{ratio:,.0f} times"
 
 
 def p_value(p: float) -> str:

@@ -1,1 +1,1 @@
-"""Estimates, effective sample sizes and scores, as pure functions of arrays."""
+"""Estimates, scores and the tie rule, as pure functions of arrays."""

@@ -1,13 +1,13 @@
 """Confidence limits and tests for shares, and corrections for testing many."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special
 
+from calibrant.core.arrays import Floats
 
-def exact_interval(
-    hits: ArrayLike, n: ArrayLike, confidence: float
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+
+def exact_interval(hits: ArrayLike, n: ArrayLike, confidence: float) -> tuple[Floats, Floats]:
     """The Clopper–Pearson confidence interval of a share."""
     hits, tail = np.asarray(hits, dtype=float), (1 - confidence) / 2
     misses = np.asarray(n) - hits
@@ -17,7 +17,7 @@ def exact_interval(
     )
 
 
-def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+def holm(p_values: ArrayLike) -> Floats:
     """Holm's adjusted p-values, which bound the chance of any false flag under any dependence."""
     p = np.asarray(p_values, dtype=float)
     order = np.argsort(p)

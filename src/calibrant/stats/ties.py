@@ -1,28 +1,27 @@
 """The tie rule: classes that score the same are separated by a lot that the row's own inputs decide."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from calibrant.core.rows import take
+from calibrant.core.arrays import Floats, Mask, Positions
+from calibrant.core.rows import Inputs, take
 
 # Scores this close differ only by the order of a sum.
 _ROUNDING = 1e-13
 
 
-def leaders(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+def leaders(scores: Floats) -> Mask:
     """Which classes share the highest score of their row."""
     return scores >= scores.max(axis=1, keepdims=True) - _ROUNDING
 
 
-def tied_rows(scores: NDArray[np.float64]) -> NDArray[np.intp]:
+def tied_rows(scores: Floats) -> Positions:
     """The rows with more than one leader."""
     return np.flatnonzero(leaders(scores).sum(axis=1) > 1)
 
 
-def settle_ties(scores: NDArray[np.float64], X: Any = None) -> NDArray[np.float64]:
+def settle_ties(scores: Floats, X: Inputs = None) -> Floats:
     """Raise one leader of each tied row by 1e-12, in place, so that `argmax` favours no label.
 
     The lot is a hash of the row of `X`, so a row gets the same answer alone and in any batch. With
@@ -37,7 +36,7 @@ def settle_ties(scores: NDArray[np.float64], X: Any = None) -> NDArray[np.float6
     return scores
 
 
-def _lots(X: Any) -> NDArray[np.uint64]:
+def _lots(X: Inputs) -> NDArray[np.uint64]:
     # Saved models decide by these very numbers, and a row of whole numbers must draw the lot of its floats.
     if hasattr(X, "tocsr"):
         X = X @ np.sqrt(np.arange(2, X.shape[1] + 2))
