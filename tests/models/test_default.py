@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from calibrant import CalibratedRegressor
 from calibrant.conformal import conformal_quantile
 from calibrant.core.sample import Sample
-from calibrant.models.default import fit_default
+from calibrant.models.default.fitting import fit_default
 from calibrant.models.tree_encoding import learn_tree_encoding
 from calibrant.repair.spread import fit_spread
 from calibrant.store import load_model, save_model
@@ -19,12 +19,19 @@ def fitted(X, y, **per_row):
     sample = Sample.of(X, y, **per_row)
     model, held = fit_default(sample, 0)
     spread, band = fit_spread(
-        model.encode(X), held.mean, held.features, sample, 0.95, 0, model.categorical, cross_fitted=True
+        model.encoding.transform(X),
+        held.mean,
+        held.features,
+        sample,
+        0.95,
+        0,
+        model.encoding.categorical,
+        cross_fitted=True,
     )
 
     def band_of(new):
-        found = model.locate(new)
-        return spread.band(model.encode(new), found.mean, found.features)
+        found = model.locate(model.encoding.transform(new))
+        return spread.band(model.encoding.transform(new), found.mean, found.features)
 
     return model, band.scores(sample.y).max(axis=1), band_of
 
@@ -163,9 +170,12 @@ def test_a_saved_model_and_its_plain_process_predict_the_same(tmp_path):
     model, _ = fit_default(Sample.of(X, np.exp(y / 2)), 0)
     save_model(model, tmp_path / "model")
     loaded = load_model(tmp_path / "model")
-    np.testing.assert_array_equal(loaded.locate(X).features, model.locate(X).features)
-    np.testing.assert_array_equal(loaded.process.predict_interval(X), model.process.predict_interval(X))
-    assert np.corrcoef(model.process.predict(X), np.exp(mean / 2))[0, 1] > 0.8
+    encoded = model.encoding.transform(X)
+    np.testing.assert_array_equal(loaded.locate(encoded).features, model.locate(encoded).features)
+    np.testing.assert_array_equal(
+        loaded.process.predict_forecast(X).bounds, model.process.predict_forecast(X).bounds
+    )
+    assert np.corrcoef(model.process.predict_forecast(X).mean, np.exp(mean / 2))[0, 1] > 0.8
 
 
 def test_a_row_is_encoded_alike_alone_and_among_many():
@@ -184,4 +194,4 @@ def test_the_plain_process_keeps_the_inputs_that_the_trend_took_from_a_warped_ta
     y = np.exp(X[:, :16].sum(axis=1) / 6 + 0.15 * rng.normal(size=1500))
     model, _ = fit_default(Sample.of(X[:500], y[:500]), 0)
     assert model.warp.power < 1
-    assert np.std(y[500:] - model.process.predict(X[500:])) < 0.65 * y[500:].std()
+    assert np.std(y[500:] - model.process.predict_forecast(X[500:]).mean) < 0.65 * y[500:].std()

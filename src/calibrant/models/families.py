@@ -110,7 +110,8 @@ def _tree(task: Task, leaves: Sequence[float]) -> Ladder:
 
 
 def _neighbours(task: Task, counts: Sequence[float]) -> Ladder:
-    scaling, sizes = scaling_of(task.X), [min(int(count), len(task.y)) for count in counts]
+    scaling = scaling_of(task.X)
+    sizes = [min(int(count), len(task.y)) for count in counts]
     points = scaling.transform(task.X)
     outcomes = np.eye(task.n_classes)[task.y.astype(np.intp)] if task.n_classes else task.y[:, None]
 

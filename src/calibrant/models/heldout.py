@@ -12,6 +12,7 @@ from calibrant.core.budget import BUDGET
 from calibrant.core.folds import (
     Fold,
     OutOfFold,
+    Splits,
     among_rows,
     fit_rows,
     fit_takes,
@@ -49,7 +50,7 @@ class HeldOut:
 class Splitting:
     """How rows are held out. `cv` is a number of folds, a splitter or a list of (train, test) pairs."""
 
-    cv: Any = 5
+    cv: Splits = 5
     seed: int = 0
     n_jobs: int | None = -1
 
@@ -131,9 +132,8 @@ def _process_held_out(
     if sample.time is not None or huge_group:
         if cheap or sample.y.ndim > 1:
             return cross_validated(process, sample, level, splitting)
-        return replace(
-            cross_validated(_with_kernel_of(process), sample, level, splitting), tuned=n_parameters
-        )
+        held = cross_validated(_with_kernel_of(process), sample, level, splitting)
+        return replace(held, tuned=n_parameters)
 
     def left_out(fitted: GPRegressor) -> list[Claim]:
         mean, std = fitted.leave_one_out(sample.groups)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,8 @@ _AGREEMENT = 0.995  # a rank correlation or a share of rows; rounding keeps a tr
 _NEARER = 0.05  # a formula must leave this little of the disagreement that its ingredients leave
 _MOST_PREDICTIONS = 5
 _EACH_SIDE = 0.05  # of the outcomes at least, for a column that may be a prediction
-# An outcome that is the sum of two inputs looks like a prediction and its error. Unless the first has this
-# rank correlation with it, only the name of the second tells.
-_PREDICTS = 0.85
-_NAMES_AN_ERROR = re.compile(r"(?i)err|resid|diff|dev|delta|miss|gap|ape")
+_PREDICTS = 0.85  # the least rank correlation of a prediction with the outcome
+_BARELY_RELATED = 0.1  # likewise; a column that is less like the outcome is no transform of it
 _RELATED = 0.7  # a rank correlation; a column that is less like an error is not looked at closely
 _SIGNS_AND_UNITS = (1, -1, 100, -100)
 _MOST_DECIMALS = 6
@@ -50,20 +49,18 @@ def computed_from_outcome(X: pd.DataFrame, y: Floats, claim: Claim | None = None
     table = np.column_stack(list(columns.values()))
     ranks, filled = _ranks(table), np.isfinite(table).mean(axis=0)
     with_outcome = np.abs(_ranks(y[:, None])[:, 0] @ ranks)
+    suspects: Iterator[str]
     found = dict.fromkeys(_ratios(list(columns), table, y), "a ratio to another column")
     # A lone input that orders the outcome is a function being learned.
     if claim is not None or X.shape[1] > 1:
-        suspects = (name for name, agreement in zip(columns, with_outcome, strict=True) if agreement > 0.1)
+        suspects = compress(columns, with_outcome > _BARELY_RELATED)
         found |= {name: "a transform of the outcome" for name in suspects if _is_transform(columns[name], y)}
 
     for source, prediction in _predictions(columns, with_outcome, found, y, claim):
         errors = np.column_stack(list(_errors(y, prediction, claim)))
         related = np.abs(_ranks(errors).T @ ranks).max(axis=0) > _RELATED * np.sqrt(filled)
-        suspects = (name for name, is_related in zip(columns, related, strict=True) if is_related)
-        if source is not None and not _NAMES_A_PREDICTION.search(source):
-            # In y = a + b each part is the other's error, so only a name can tell a prediction from an input.
-            suspects = (name for name in suspects if _NAMES_AN_ERROR.search(name))
-        if claim is None and abs(_ranks(np.column_stack([y, prediction])).prod(axis=1).sum()) < _PREDICTS:
+        suspects = compress(columns, related)
+        if source is not None and not _is_prediction(source, prediction, y):
             suspects = (name for name in suspects if _NAMES_AN_ERROR.search(name))
         found |= {name: "an error" for name in suspects if _is_error(columns[name], errors, y, prediction)}
     if isinstance(claim, Intervals):
@@ -72,6 +69,12 @@ def computed_from_outcome(X: pd.DataFrame, y: Floats, claim: Claim | None = None
         flags = (name for name, values in columns.items() if any(_is_flag(values, own) for own in outcomes))
         found |= dict.fromkeys(flags, "a flag for hits")
     return found
+
+
+def _is_prediction(name: str, values: Floats, y: Floats) -> bool:
+    """In y = a + b each part is the other's error, so a prediction must be called one and be close."""
+    agreement = _ranks(np.column_stack([y, values])).prod(axis=1).sum()
+    return bool(_NAMES_A_PREDICTION.search(name) and abs(agreement) >= _PREDICTS)
 
 
 def _as_numbers(column: pd.Series) -> Floats | None:
@@ -98,8 +101,10 @@ def _is_transform(values: Floats, y: Floats) -> bool:
     known = np.isfinite(values)
     spans = pd.Series(y[known]).groupby(values[known]).agg(["min", "max"])
     few = len(spans) <= _FEWEST_ROWS
-    if few or spans["min"].iloc[0] > spans["min"].iloc[-1]:
-        spans = spans.sort_values("min") if few else spans[::-1]
+    if few:
+        spans = spans.sort_values("min")
+    elif spans["min"].iloc[0] > spans["min"].iloc[-1]:
+        spans = spans[::-1]
     gaps = spans["min"].to_numpy()[1:] - spans["max"].to_numpy()[:-1]
     if not len(gaps) or gaps.min() < 0:
         return False
@@ -166,11 +171,8 @@ def _predictions(
 ) -> list[tuple[str | None, Floats]]:
     """The claim's values, or else the columns that may be predictions, with their names."""
     if isinstance(claim, Intervals):
-        return [
-            (None, values)
-            for values in (claim.prediction, claim.middle, claim.lower, claim.upper)
-            if np.isfinite(values).any()
-        ]
+        stated = (claim.prediction, claim.middle, claim.lower, claim.upper)
+        return [(None, values) for values in stated if np.isfinite(values).any()]
     if claim is not None:
         return [(None, claim.prediction)]
     ranked = (list(columns)[index] for index in np.argsort(-with_outcome))
@@ -183,13 +185,9 @@ def _predictions(
 
 def _errors(y: Floats, prediction: Floats, claim: Claim | None) -> Iterator[Floats]:
     """The usual ways to write an error, up to their order: a square ranks as an absolute value does."""
-    scales: list[Floats | float] = [
-        1.0,
-        y,
-        prediction,
-        np.abs(y) + np.abs(prediction),
-        *([claim.width] if isinstance(claim, Intervals) else []),
-    ]
+    scales: list[Floats | float] = [1.0, y, prediction, np.abs(y) + np.abs(prediction)]
+    if isinstance(claim, Intervals):
+        scales.append(claim.width)
     with np.errstate(all="ignore"):
         for scale in scales:
             yield (y - prediction) / scale

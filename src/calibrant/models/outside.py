@@ -26,7 +26,7 @@ def for_table(model: Model, sample: Sample) -> Model:
     if adapter_of(model).classifies:
         options.append(make_pipeline(TableEncoder(), CodedLabels(model)))
     few, failure = sample[thin(np.arange(len(sample)), BUDGET.tried)], None
-    for rows in [few, sample][: 1 + (len(few) < len(sample))]:
+    for rows in [few, sample] if len(few) < len(sample) else [sample]:
         for option in options:
             try:
                 with warnings.catch_warnings(action="ignore"):

@@ -6,23 +6,22 @@ from calibrant.core.arrays import Positions
 from calibrant.core.rows import random_stream
 from calibrant.core.sample import Sample
 
-Splits = list[tuple[Positions, Positions]]
+FoldPairs = list[tuple[Positions, Positions]]
 """Pairs of training and held-out rows."""
 
-
-def fold_count(rows: int) -> int:
-    """Fewer as the rows grow: each fold then costs more, and the rows that it leaves out matter less.
-
-    On the smallest tables ten folds would cost more in overhead than they gain.
-    """
-    return 10 if 100 < rows <= 750 else 5 if rows <= 20_000 else 4 if rows <= 200_000 else 3
+# Folds by the number of rows. As rows grow each fold costs more, and what it leaves out matters less. On the
+# smallest tables ten folds would cost more in overhead than they gain.
+_FOLDS_UP_TO = {100: 5, 750: 10, 20_000: 5, 200_000: 4, np.inf: 3}
 
 
-def cross_fitting_splits(sample: Sample, seed: int, purpose: str, most: int = 10) -> tuple[Positions, Splits]:
+def cross_fitting_splits(
+    sample: Sample, seed: int, purpose: str, most: int = 10
+) -> tuple[Positions, FoldPairs]:
     """Each row's unit (its group, or itself), and at `most` so many splits that keep every unit whole."""
     from calibrant.core.folds import make_folds  # imports scikit-learn, which a saved model does without
 
     groups = sample.groups if sample.n_independent > 1 else None
     state = int(random_stream(seed, f"folds of {purpose}").integers(2**31))
-    folds = make_folds(sample.y, min(fold_count(len(sample)), most), groups=groups, random_state=state)
+    count = next(count for rows, count in _FOLDS_UP_TO.items() if len(sample) <= rows)
+    folds = make_folds(sample.y, min(count, most), groups=groups, random_state=state)
     return np.arange(len(sample)) if groups is None else groups, list(folds)

@@ -28,6 +28,8 @@ _LEAST_SHARE = {"time": 0.02, "group": 0.05, "number": 0.2}
 _COARSE_STRETCHES = 6
 _QUICK = Growth(rounds=60, rate=0.25, leaves=12, min_rows=10, patience=1)
 _FOLDS = 3
+_ROWS_PER_SLOPE = 5  # with fewer, straight lines would follow the noise
+_MOST_GAPS = 0.05  # of the rows, in a column that is to order or group them
 
 _FEWEST_NAMED_GROUPS, _FEWEST_CODES, _FEWEST_GROUPS = 8, 15, 30
 _MOST_NUMBERINGS = 4  # more columns that look like serial numbers are measurements
@@ -133,7 +135,7 @@ def _noticed_time(evidence: Evidence) -> str | None:
     """The date column that the errors depend on most clearly, if any."""
     found = []
     for name, dates in evidence.candidates.items():
-        if dates.dtype.kind != "M" or _DATE_OF_BIRTH.search(str(name)) or dates.isna().mean() > 0.05:
+        if dates.dtype.kind != "M" or _DATE_OF_BIRTH.search(str(name)) or dates.isna().mean() > _MOST_GAPS:
             continue
         rows = _distinct(evidence, thin(np.flatnonzero(dates.notna()), BUDGET.inspected))
         moments = time_codes(dates.iloc[rows])
@@ -178,7 +180,7 @@ def _repeats(values: pd.Series) -> bool:
     if values.dtype.kind in "Mb" or (values.dtype.kind == "f" and (values.iloc[:100] % 1 > 0).any()):
         return False
     distinct = len(pd.unique(values))
-    return bool(values.isna().mean() <= 0.05 and _FEWEST_NAMED_GROUPS <= distinct <= 0.9 * len(values))
+    return bool(values.isna().mean() <= _MOST_GAPS and _FEWEST_NAMED_GROUPS <= distinct <= 0.9 * len(values))
 
 
 def _identifies(name: str, values: pd.Series, X: pd.DataFrame) -> bool:
@@ -245,9 +247,8 @@ def _held_out_errors(evidence: Evidence, without: str, rows: Positions, clusters
         return y
     encoding = learn_tree_encoding(X.drop(columns=without, errors="ignore"))
     inputs = encoding.transform(X)
-    straight = np.column_stack([np.ones(len(y)), np.nan_to_num(inputs[:, ~encoding.categorical])])[
-        :, : len(y) // 5
-    ]
+    numbers = np.nan_to_num(inputs[:, ~encoding.categorical])
+    straight = np.column_stack([np.ones(len(y)), numbers])[:, : len(y) // _ROWS_PER_SLOPE]
     straight /= np.maximum(np.abs(straight).max(axis=0), np.finfo(float).tiny)
     start = straight @ np.linalg.lstsq(straight, y)[0]
     fold = group_codes(clusters) % _FOLDS

@@ -57,7 +57,7 @@ class TableRegressor(RegressorMixin, BaseEstimator):
         return self.encoder_.n_features_in_
 
     @property
-    def feature_names_in_(self) -> NDArray[Any]:
+    def feature_names_in_(self) -> NDArray[np.object_]:
         """The names of the input columns, if they had names."""
         return self.encoder_.feature_names_in_
 

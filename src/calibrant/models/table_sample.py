@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from calibrant.core.wording import listing
 from calibrant.models.claims import Claim
 from calibrant.models.leaks import computed_from_outcome
 from calibrant.models.structure import Evidence, errors_of, indicator, notice
-from calibrant.tables import Selection, find_column, find_columns, select_columns
+from calibrant.tables import find_column, find_columns, select_columns
 
 Name = str | int
 
@@ -69,18 +70,18 @@ def table_sample(
     """
     if roles.independent and (roles.group is not None or roles.time is not None):
         raise InputError("--independent contradicts --group and --time. Give one or the other.")
-    exclude = [
-        *find_columns(frame, [roles.exclude] if isinstance(roles.exclude, int) else roles.exclude),
-        *reserved,
-    ]
-
-    def select(group: Name | None, time: Name | None) -> Selection:
-        return select_columns(
-            frame, roles.target, features=roles.features, exclude=exclude, group=group, time=time,
-            weight=roles.weight, numeric_target=not classes,
-        )  # fmt: skip
-
-    chosen = select(roles.group, roles.time)
+    excluded = [roles.exclude] if isinstance(roles.exclude, int) else roles.exclude
+    exclude = [*find_columns(frame, excluded), *reserved]
+    select = partial(
+        select_columns,
+        frame,
+        roles.target,
+        features=roles.features,
+        exclude=exclude,
+        weight=roles.weight,
+        numeric_target=not classes,
+    )
+    chosen = select(group=roles.group, time=roles.time)
     outcome = indicator(chosen.y, event) if classes else chosen.y
     claim = None if claim is None else claim[chosen.rows]
     unfit = {} if roles.features is not None else _unfit_inputs(chosen.X, outcome, claim)
@@ -97,27 +98,21 @@ def table_sample(
         )
         vouched = [] if roles.features is None else list(chosen.X)
         new_group, new_time = notice(evidence, chosen.groups, chosen.time, vouched)
-        found = (group or new_group, time or new_time)
         notes = _notes_on(new_group, new_time)
-        if found != (group, time):
-            chosen, (group, time) = select(*found), found
+        if notes:
+            group, time = group or new_group, time or new_time
+            chosen = select(group=group, time=time)
 
     X = chosen.X.drop(columns=list(unfit), errors="ignore")
-    if (
-        time is not None
-        and time not in X
-        and time not in exclude
-        and (roles.features is None or roles.time is not None)
-    ):
+    may_be_input = roles.features is None or roles.time is not None
+    if time is not None and may_be_input and time not in (*X, *exclude):
         X = X.assign(**{time: chosen.time})
     sample = Sample.of(X, chosen.y, sample_weight=chosen.weights, groups=chosen.groups, time=chosen.time)
     if unfit:
         listed = listing([f"{name} ({reason})" for name, reason in unfit.items()], 10)
         notes.append(f"Not used as inputs: {listed}. Name a column in --features to use it.")
-    return TableSample(
-        replace(sample, positions=chosen.rows), chosen.target, group, time, chosen.left_out | unfit,
-        chosen.n_dropped, notes + chosen.notes,
-    )  # fmt: skip
+    sample, left_out = replace(sample, positions=chosen.rows), chosen.left_out | unfit
+    return TableSample(sample, chosen.target, group, time, left_out, chosen.n_dropped, notes + chosen.notes)
 
 
 def _unfit_inputs(X: pd.DataFrame, y: Floats, claim: Claim | None) -> dict[str, str]:
@@ -126,9 +121,8 @@ def _unfit_inputs(X: pd.DataFrame, y: Floats, claim: Claim | None) -> dict[str, 
         for name, what in computed_from_outcome(X, y, claim).items()
     }
     unfit |= dict.fromkeys(_other_claims(X, y) if claim is not None else (), "another prediction")
-    return unfit | dict.fromkeys(
-        stamp_columns(X.drop(columns=list(unfit)), y), "it only tells copied rows apart"
-    )
+    stamps = stamp_columns(X.drop(columns=list(unfit)), y)
+    return unfit | dict.fromkeys(stamps, "it only tells copied rows apart")
 
 
 def _other_claims(X: pd.DataFrame, y: Floats) -> list[str]:

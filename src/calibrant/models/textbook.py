@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from calibrant.conformal import Band, Calibration, redundancy
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import check_level
 from calibrant.core.folds import make_folds
@@ -71,7 +71,8 @@ class Textbook(BaseEstimator):
             classes, y = np.unique(sample.y, return_inverse=True)
             offset, scale = 0.0, 1.0
         else:  # trees take a target in very small units, or far from zero, for a constant
-            classes, offset, scale = None, float(np.mean(sample.y)), float(np.std(sample.y)) or 1.0
+            classes = None
+            offset, scale = float(np.mean(sample.y)), float(np.std(sample.y)) or 1.0
             y = (sample.y - offset) / scale
         width, n_classes = sample.X.shape[1], 0 if classes is None else len(classes)
         if n_classes == 1:
@@ -83,7 +84,7 @@ class Textbook(BaseEstimator):
         learner = Learner(Matrix.of_width(width), ladder.models[0], ladder.link, classes, offset, scale)
         return Fits(ladder, learner)
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> Outcomes:
         """Numbers, or the likeliest classes."""
         check_is_fitted(self, "predictor_")
         return point(self.predictor_, X)
@@ -102,7 +103,7 @@ class Textbook(BaseEstimator):
             classes = fits.learner.classes
             errors = fits.answers(held.X) - (held.y if classes is None else held.y[:, None] == classes)
             squares = np.square(errors).reshape(len(values), len(held), -1).sum(axis=2)
-            losses += squares @ held.dependence.weighted(np.ones(len(held)))
+            losses += squares @ held.relative_weight
         return values[int(np.nanargmin(losses))]
 
 
@@ -142,7 +143,7 @@ class TextbookClassifier(ClassifierMixin, Textbook):
     predictor_: Learner
 
     @property
-    def classes_(self) -> NDArray[Any]:
+    def classes_(self) -> Outcomes:
         """The labels, in the order of the columns."""
         return np.asarray(self.predictor_.classes)
 

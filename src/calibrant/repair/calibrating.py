@@ -60,17 +60,14 @@ class Repairing:
         This rehearses use on rows like these, not later ones.
         """
         found, level = self.targets[0], self.repair.level
-        repair, units = (
-            found.repair,
-            np.arange(len(self.sample)) if self.sample.groups is None else self.sample.groups,
-        )
-        certain = (
-            np.zeros(len(units), bool) if repair.certainty is None else repair.certainty.holds(found.band)
-        )
+        repair, units = found.repair, self.sample.units
+        is_open = np.full(len(units), ~repair.certain(found.band))
         fold = (random_stream(0, "cross-check").permutation(units.max() + 1) % _CHECK_FOLDS)[units]
         thresholds: Floats = np.zeros((_CHECK_FOLDS, 2))
-        for number in () if found.kept_given else np.unique(fold):
-            thresholds[number] = repair.thresholds(repair.calibration.among(fold[~certain] != number), level)
+        if not found.kept_given:
+            for number in np.unique(fold):
+                others = repair.calibration.among(fold[is_open] != number)
+                thresholds[number] = repair.thresholds(others, level)
         if repair.side is not None:
             thresholds[:, 1 - repair.side] = np.inf
         bounds = repair.bounds(found.band, thresholds[fold])
@@ -82,7 +79,7 @@ def calibrate(
 ) -> Repairing:
     """Learn each target's repair from the fit's held-out claims. `encoding` is None unless X is a table."""
     settings, held = method.settings, fit.held
-    inputs = sample.X if fit.calendar is None else fit.calendar.inputs(sample.X)
+    inputs = sample.X if method.calendar is None else method.calendar.inputs(sample.X)
     if encoding is not None:
         method = _with_inputs(method, fit, inputs)
     kept = _calibrating_rows(method, fit, sample)
@@ -95,6 +92,11 @@ def calibrate(
         for index, (claim, y) in enumerate(zip(claims, target_columns(tested.y), strict=True))
     ]
     _warn_if_few(tested, settings.level)
+    categories, monitor = None, Monitor()
+    if settings.by is not None:
+        categories = Categories.learn(settings.by, sample[rows].X, settings.level)
+    if encoding is not None and sample.y.ndim == 1:
+        monitor = Monitor.knowing(as_frame(sample.X), sample.y)
     repair = Repair(
         fit.source,
         [target.repair for target in targets],
@@ -102,16 +104,12 @@ def calibrate(
         inputs={} if encoding is None else dict(encoding.inputs),
         named=encoding is not None and encoding.named,
         joint=settings.joint and len(targets) > 1,
-        categories=None
-        if settings.by is None
-        else Categories.learn(settings.by, sample[rows].X, settings.level),
+        categories=categories,
         plus=fit.plus,
-        calendar=fit.calendar,
+        calendar=method.calendar,
         source_reads_calendar=fit.reads_calendar,
-        training_range=method.known,
-        monitor=Monitor()
-        if encoding is None or sample.y.ndim > 1
-        else Monitor.knowing(as_frame(sample.X), sample.y),
+        training_range=method.training_range,
+        monitor=monitor,
     )
     repair = replace(repair, description=_description(method, fit, sample, repair) + remark)
     return Repairing(repair, tested, claims, targets, _candidates(targets, claims, tested, settings.level))
@@ -125,7 +123,7 @@ def _with_inputs(method: Method, fit: Fit, inputs: Inputs) -> Method:
             return method
     with warnings.catch_warnings(action="ignore", category=CalibrantWarning):  # the first encoding told
         encoding = learn_tree_encoding(inputs)
-        return replace(method, encoding=encoding, known=TrainingRange.of(encoding, inputs))
+        return replace(method, encoding=encoding, training_range=TrainingRange.of(encoding, inputs))
 
 
 def _calibrating_rows(method: Method, fit: Fit, sample: Sample) -> Positions:
@@ -166,11 +164,10 @@ def _description(method: Method, fit: Fit, sample: Sample, repair: Repair) -> st
     shape = method.words or (shapes.pop() if len(shapes) == 1 else "intervals shaped for each target")
     if repair.targets[0].timeline is not None and shape == Constant.words:
         shape = "intervals of one width for the rows of a moment"
-    first, held_out = repair.targets[0], fit.held.how != "given"
+    first, held_out = repair.targets[0], not fit.is_given
+    in_order = sample.time is not None and (fit.own_predictions is not None or not method.follows_time)
     remarks = {
-        "each predicted from earlier rows only": held_out
-        and sample.time is not None
-        and (fit.own_predictions is not None or not method.follows_time),
+        "each predicted from earlier rows only": held_out and in_order,
         "whole groups held out": held_out and sample.groups is not None and not sample.copies,
         "repeated rows held out together": held_out and sample.copies,
         f"separately for each category of {method.settings.by!r}": method.settings.by is not None,

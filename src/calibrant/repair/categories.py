@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -79,9 +79,10 @@ def labelled(X: Inputs, column: str | int) -> tuple[Positions, list[str]]:
     return merged[codes], list(labels)
 
 
-def _label(value: Any) -> str:
+def _label(value: object) -> str:
     """One spelling for 1 and 1.0, which differ only in whether the column has a gap."""
     if pd.isna(value):
         return ""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if whole or isinstance(value, bool | np.bool_) else value)
+    if isinstance(value, float | np.floating | bool | np.bool_) and float(value).is_integer():
+        return str(int(value))
+    return str(value)

@@ -30,10 +30,8 @@ def given_repair(claim: Intervals, y: Floats, rival: TargetRepair, level: float)
 def shown_better(repaired: Checks, given: Checks) -> bool:
     """Whether the repair scores better, and either clearly so or the given coverage is clearly off."""
     given = replace(given, dependence=repaired.dependence)
-    standing = compare({"given": given.score, "repaired": repaired.score}, given.dependence, "given")[
-        "repaired"
-    ]
+    scores = {"given": given.score, "repaired": repaired.score}
+    standing = compare(scores, given.dependence, "given")["repaired"]
     chances = (side.dependence.exceeds(side.event, side.rate) for side in (given, given.opposite()))
-    return standing.difference < 0 and (
-        standing.p_value / 2 <= SIGNIFICANCE or min(chances) <= _COVERAGE_IS_OFF
-    )
+    is_clear = standing.p_value / 2 <= SIGNIFICANCE or min(chances) <= _COVERAGE_IS_OFF
+    return standing.difference < 0 and is_clear

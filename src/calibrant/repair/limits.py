@@ -71,16 +71,14 @@ class Certainty:
         distances = cls(value, thresholds, 0.0, limits)._distances(band)
         order = np.argsort(distances, kind="stable")
         rank, others = np.arange(1, len(y) + 1), np.cumsum(y[order] != value)
-        # The cut lies where a row stops being more likely the value than not, among cuts that are pure
-        # enough.
+        # Of the cuts that are pure enough, take the one where the value stops being more likely than not.
         ends = np.diff(distances[order], append=np.inf) > 0
         pure = ends & (others <= TOLERANCE * (1 - level) * rank) & (rank >= _PILE)
         pure &= len(y) - rank >= rows_needed((1 + level) / 2)
         if not pure.any():
             return None
-        return cls(
-            value, thresholds, float(distances[order[np.where(pure, rank - 2 * others, 0).argmax()]]), limits
-        )
+        last = order[np.where(pure, rank - 2 * others, 0).argmax()]
+        return cls(value, thresholds, float(distances[last]), limits)
 
     def holds(self, band: Nested) -> Mask:
         """Which rows are certain."""

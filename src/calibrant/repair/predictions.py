@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from calibrant.core.errors import InputError, check_choice, check_level
-from calibrant.core.rows import as_seed
+from calibrant.core.rows import Seed, as_seed
 from calibrant.core.sample import Sample
 from calibrant.models.heldout import HeldOut, Splitting
 from calibrant.models.leaks import computed_from_outcome
@@ -53,7 +53,7 @@ class PredictionRepair(Repaired):
         mean: str | None = None,
         std: str | None = None,
         level: float = 0.95,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: Seed = 0,
         *,
         method: str = "auto",
         by: str | int | None = None,
@@ -74,9 +74,8 @@ class PredictionRepair(Repaired):
         self.n_jobs = n_jobs
 
     def _repair(self, sample: Sample) -> tuple[Repairing, int]:
-        check_choice(
-            "method", self.method, [name for name, method in METHODS.items() if not method.needs_model]
-        )
+        choices = [name for name, method in METHODS.items() if not method.needs_model]
+        check_choice("method", self.method, choices)
         frame = as_frame(sample.X)
         named = {"lower": self.lower, "upper": self.upper, "mean": self.mean, "std": self.std}
         source = ColumnSource.of(frame, named, check_level(self.level))
@@ -104,7 +103,8 @@ class PredictionRepair(Repaired):
             sample, remark = with_structure(sample, source.stated(sample.X), sorted(needed))
         if sample.time is None:
             sample = sample.with_copies_grouped()
-        calendar = Calendar.find(sample) if method.follows_time else None
+        if method.follows_time:
+            method = replace(method, calendar=Calendar.find(sample))
         held = HeldOut(np.arange(len(sample)), [claim], "given")
-        fit = Fit(None, source, held, "predictions", calendar=calendar, is_given=True)
+        fit = Fit(None, source, held, "predictions")
         return calibrate(method, fit, sample, learn_encoding(sample.X), remark), len(sample)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from calibrant.conformal import Calibration, Nested, joint_scores, warn_if_too_few
-from calibrant.core.arrays import Floats, Rows
+from calibrant.core.arrays import Floats, Mask, Rows
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.rows import Inputs, count_rows, time_codes
 from calibrant.core.sample import Sample
@@ -100,15 +100,12 @@ class Repair:
         time = self._later_times(sample)
         bands = self._bands(sample.X, time, outcomes)[2]
         moments = time_codes(time)
-        columns = []
+        codes, columns = None, []
+        if self.categories is not None:
+            codes = self.categories.codes, self.categories.codes_of(sample.X)
         for target, calibration, band, scores, y in zip(
             self.targets, self._calibrations(), bands, self._scores(bands, outcomes), outcomes, strict=True
         ):
-            codes = (
-                None
-                if self.categories is None
-                else (self.categories.codes, self.categories.codes_of(sample.X))
-            )
             thresholds = adapted_thresholds(
                 calibration.scores, scores, moments, level, target.side, self.joint, codes
             )
@@ -127,7 +124,7 @@ class Repair:
         scores = [band.scores(y) for band, y in zip(bands, outcomes, strict=True)]
         usable = np.isfinite(np.sum(scores, axis=(0, 2)))
         for target, band in zip(targets, bands, strict=True):
-            usable &= True if target.certainty is None else ~target.certainty.holds(band)
+            usable &= ~target.certain(band)
         if not usable.any():
             return replace(self, targets=targets)
         weight = sample[usable].weight
@@ -160,20 +157,19 @@ class Repair:
         broken = np.mean(beyond > (_BREAK / normal - 1) * deviation) > 0.5
         return 1.0 if broken else max(clustered, 1 + (len(y) - 1) * target.timeline.miss_correlation)
 
-    def certain(self, X: Inputs) -> NDArray[np.bool_]:
+    def certain(self, X: Inputs) -> Mask:
         """Which rows have an outcome that is all but sure."""
         certain = np.zeros(count_rows(X), dtype=bool)
         if any(target.certainty is not None for target in self.targets):
             for target, band in zip(self.targets, self._bands(X, self._times(X))[2], strict=True):
-                certain |= False if target.certainty is None else target.certainty.holds(band)
+                certain |= target.certain(band)
         return certain
 
     def unusual(self, X: Inputs) -> NDArray[np.object_]:
         """For each row, how it differs from the training rows; empty if it does not."""
-        known = self.training_range
-        reasons = (
-            np.full(count_rows(X), "", dtype=object) if known is None else known.reasons(self._inputs(X))
-        )
+        reasons = np.full(count_rows(X), "", dtype=object)
+        if self.training_range is not None:
+            reasons = self.training_range.reasons(self._inputs(X))
         timeline = self.targets[0].timeline
         if self.calendar is not None and timeline is not None:
             times = self.calendar.times(X)
@@ -195,10 +191,10 @@ class Repair:
             return np.arange(float(len(sample))) if sample.time is None else sample.time
         if stated is not None:
             return timeline.times(stated, len(sample))
-        time = timeline.step * np.arange(len(sample)) if sample.time is None else sample.time
-        return time + (timeline.level.time + timeline.step - time.min()) * (
-            time.min() <= timeline.level.time or sample.time is None
-        )
+        time: Floats = timeline.step * np.arange(float(len(sample))) if sample.time is None else sample.time
+        if sample.time is not None and time.min() > timeline.level.time:
+            return time
+        return time + (timeline.level.time + timeline.step - time.min())
 
     def _outcomes(self, sample: Sample) -> Floats:
         outcomes = target_columns(sample.y.astype(float))
@@ -257,13 +253,10 @@ class Repair:
         """Missing for certain rows, which must not lend their coverage to the others."""
         scores = [band.scores(y) for band, y in zip(bands, outcomes, strict=True)]
         for target, band, own in zip(self.targets, bands, scores, strict=True):
-            if target.certainty is not None:
-                own[target.certainty.holds(band)] = np.nan
-        return (
-            joint_scores(scores, [target.calibration.scores for target in self.targets])
-            if self.joint
-            else scores
-        )
+            own[target.certain(band)] = np.nan
+        if not self.joint:
+            return scores
+        return joint_scores(scores, [target.calibration.scores for target in self.targets])
 
 
 def _by_weight(weight: Floats | None) -> Rows:

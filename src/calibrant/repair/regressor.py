@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import CalibrantWarning, InputError, check_choice, check_level
-from calibrant.core.rows import Inputs, as_seed
+from calibrant.core.folds import Splits
+from calibrant.core.rows import Inputs, Seed, as_seed
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Intervals
 from calibrant.forecasts.adapters import Model
@@ -95,7 +95,7 @@ class CalibratedRegressor(Repaired):
         *,
         method: str = "auto",
         level: float = 0.95,
-        cv: Any = 5,
+        cv: Splits = 5,
         calibration_share: float = 0.25,
         prefit: bool | None = None,
         by: str | int | None = None,
@@ -104,7 +104,7 @@ class CalibratedRegressor(Repaired):
         independent: bool = False,
         side: str | None = None,
         n_jobs: int | None = -1,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.estimator = estimator
         self.method = method
@@ -131,28 +131,28 @@ class CalibratedRegressor(Repaired):
         self._check_parameters()
         splitting = Splitting(self.cv, as_seed(self.random_state), self.n_jobs)
         side = None if self.side is None else SIDES.index(self.side)
-        method = METHODS[self.method](
-            Settings(self.level, splitting, self.calibration_share, self.by, self.joint, self.limits, side)
+        settings = Settings(
+            self.level, splitting, self.calibration_share, self.by, self.joint, self.limits, side
         )
+        method = METHODS[self.method](settings)
         method.check(sample)
         if self.by is not None:
             column_of(sample.X, self.by)
-        remark, is_ours = "", self.estimator is None or isinstance(self.estimator, TableRegressor)
-        if (
-            method.follows_time
-            and is_ours
-            and not (self.independent or splitting.is_users or self._keeps_estimator() or self.by is not None)
-        ):
+        keeps_estimator, remark = self._keeps_estimator(), ""
+        is_ours = isinstance(self.estimator, TableRegressor | None) and not keeps_estimator
+        user_decides = self.independent or splitting.is_users or self.by is not None
+        if method.follows_time and is_ours and not user_decides:
             sample, remark = with_structure(sample)
         encoding = self._encoding(sample.X)
         if encoding is not None and sample.time is None and not splitting.is_users:
             sample = sample.with_copies_grouped(as_frame(sample.X))
-        calendar = Calendar.find(sample) if encoding is not None and method.follows_time else None
-        if self._keeps_estimator():
+        if encoding is not None and method.follows_time:
+            method = replace(method, calendar=Calendar.find(sample))
+        if keeps_estimator:
             fit = method.keep(self.estimator, self._vouched(), sample)
         else:
-            fit = method.fit(self.estimator, sample, calendar)
-        repairing = calibrate(method, replace(fit, calendar=calendar), sample, encoding, remark)
+            fit = method.fit(self.estimator, sample)
+        repairing = calibrate(method, fit, sample, encoding, remark)
         self.raw_model_ = fit.raw_model
         return repairing, len(sample)
 
@@ -194,7 +194,7 @@ class CalibratedRegressor(Repaired):
 
     def _encoding(self, X: Inputs) -> Encoding | None:
         """The columns of X. Text, images and sparse input are no table, and reach only the estimator."""
-        if self.estimator is not None and not isinstance(self.estimator, TableRegressor) and not _is_table(X):
+        if not isinstance(self.estimator, TableRegressor | None) and not _is_table(X):
             return None
         with warnings.catch_warnings(action="ignore", category=CalibrantWarning):  # the model's encoder tells
             return TableEncoder().fit(X).encoding_

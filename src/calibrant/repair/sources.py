@@ -59,8 +59,8 @@ class DefaultSource:
         """The process is dear, and matters only for isolated rows. For the others it adds no doubt."""
         claims: list[Claim] = []
         for model, usual in zip(self.models, self.usual_isolation, strict=True):
-            encoded = model.encode(X)
-            location = model.locate_encoded(encoded)
+            encoded = model.encoding.transform(X)
+            location = model.locate(encoded)
             mean, deviation = location.mean.copy(), np.zeros(len(encoded))
             assert location.isolation is not None
             if (isolated := location.isolation > usual).any():
@@ -94,11 +94,9 @@ class ColumnSource:
             lower = values.get("lower", np.full(len(frame), -np.inf))
             upper = values.get("upper", np.full(len(frame), np.inf))
             return Intervals(lower, upper, self.level, values.get("mean"), values.get("std"))
-        return (
-            Intervals.normal(values["mean"], values["std"], self.level)
-            if "std" in values
-            else Points(values["mean"])
-        )
+        if "std" in values:
+            return Intervals.normal(values["mean"], values["std"], self.level)
+        return Points(values["mean"])
 
     def predict(self, X: Inputs) -> Floats:
         return self.claims(X)[0].prediction[:, None]

@@ -8,7 +8,7 @@ from scipy import special
 
 from calibrant.conformal import Calibration, Nested, rows_needed
 from calibrant.conformal.band import WidenedBand
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Mask
 from calibrant.core.budget import BUDGET
 from calibrant.core.dependence import at_least
 from calibrant.core.rows import Inputs
@@ -73,18 +73,19 @@ class TargetRepair:
         repair, prediction, band = self, claim.prediction, self.shape.band(X, claim)
         if self.timeline is not None:
             timeline = self.timeline if y is None else self.timeline.including(X)
-            timeline, band = timeline.follow(
-                timeline.places(X, time), self.expected(band, prediction, level), y
-            )
-            repair, prediction = (
-                replace(self, timeline=timeline),
-                np.clip(prediction + band.shift, *self.limits),
-            )
+            expected = self.expected(band, prediction, level)
+            timeline, band = timeline.follow(timeline.places(X, time), expected, y)
+            repair = replace(self, timeline=timeline)
+            prediction = np.clip(prediction + band.shift, *self.limits)
         doubt = self._doubt(claim, distances, band)
         if doubt.any():
             expected = self.expected(band, prediction, level)
             band = WidenedBand(band, expected.centre, np.sqrt(doubt) / expected.spread)
         return repair, prediction, band
+
+    def certain(self, band: Nested) -> Mask | np.bool_:
+        """Which rows have an outcome that is all but sure; one False if there is no such outcome."""
+        return np.False_ if self.certainty is None else self.certainty.holds(band)
 
     def thresholds(self, calibration: Calibration, level: float) -> Floats:
         """Those of the two sides, by this target's calibration or one that stands in for it."""
@@ -114,7 +115,8 @@ class TargetRepair:
             if size < len(pooled):
                 n, misses = size / pooled.redundancy, missed[-size:].sum() / pooled.redundancy
                 chance = min(at_least(misses, n, 1 - level), at_least(n - misses, n, level))
-                window, least_chance = (size, chance) if chance < least_chance else (window, least_chance)
+                if chance < least_chance:
+                    window, least_chance = size, chance
         if window < len(pooled):  # separate tails follow a bias too
             pooled = replace(pooled.among(slice(-window, None)), separate=True)
         low, high = self.limits
@@ -132,9 +134,8 @@ class TargetRepair:
         if isinstance(claim, Location) and claim.process_std is not None and claim.process_mean is not None:
             # The further out a row is, the more it counts that the process goes on where trees level off.
             variance = claim.process_std**2
-            far = variance > self.usual_process_variance
-            if self.certainty is not None:  # a lonely row of the night is still at night
-                far &= ~self.certainty.holds(band)
+            # A lonely row of the night is still at night.
+            far = (variance > self.usual_process_variance) & ~self.certain(band)
             due_to_distance = 1 - self.usual_process_variance / variance[far]
             doubt[far] += due_to_distance * (variance + (claim.process_mean - claim.mean) ** 2)[far]
         return doubt

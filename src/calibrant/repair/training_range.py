@@ -66,10 +66,8 @@ class TrainingRange:
 
     def reasons(self, X: Inputs) -> NDArray[np.object_]:
         """For each row, its most unusual input in words; empty for an ordinary row."""
-        reasons, distances = (
-            self.encoding.encoding.unusual(X),
-            np.nan_to_num(self.distances(X, self.encoding.transform(X))),
-        )
+        reasons = self.encoding.encoding.unusual(X)
+        distances = np.nan_to_num(self.distances(X, self.encoding.transform(X)))
         worst = np.abs(distances).argmax(axis=1)
         distance = distances[np.arange(len(worst)), worst]
         names = np.array(list(self.encoding.encoding.inputs), dtype=object)[self.encoding.source_positions]
@@ -102,9 +100,8 @@ class Influence:
         rows = thin(np.arange(len(prediction)), BUDGET.inspected)
         values, prediction = known.encoding.transform(take(sample.X, rows)), prediction[rows]
         pairs = zip(values.T, known.encoding.categorical, strict=True)
-        effect, slope, bend = np.array(
-            [_profile(column, prediction, is_category) for column, is_category in pairs]
-        ).T
+        profiles = [_profile(column, prediction, is_category) for column, is_category in pairs]
+        effect, slope, bend = np.transpose(profiles)
         matters = effect > _MATTERS * prediction.std()
         across = np.nan_to_num(known.high - known.low) * matters
         # Most of a long-tailed input's range is nearly empty, and the rates among its crowded values do not
@@ -131,7 +128,8 @@ def _move_with_the_clock(values: Floats, time: Floats) -> Mask:
     """Which inputs are smooth functions of the time, such as a running number of the day."""
     table = pd.DataFrame(values)
     moments = table.groupby(time)
-    within, steps = (table - moments.transform("mean")).var(), (moments.mean().diff() ** 2).mean()
+    within = (table - moments.transform("mean")).var()
+    steps = (moments.mean().diff() ** 2).mean()
     return np.asarray((within < _WITHIN_MOMENTS * table.var()) & (steps < _BETWEEN_MOMENTS * table.var()))
 
 

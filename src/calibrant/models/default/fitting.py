@@ -20,7 +20,7 @@ from calibrant.models.default.process_inputs import ProcessInputs
 from calibrant.models.default.processes import PROMISING, Conditioned, Processes
 from calibrant.models.default.smooth_inputs import SmoothInputs
 from calibrant.models.default.warp import plain_warp
-from calibrant.models.splits import Splits, cross_fitting_splits
+from calibrant.models.splits import FoldPairs, cross_fitting_splits
 from calibrant.models.tree_encoding import TreeEncoding, learn_tree_encoding
 from calibrant.trees import Growth, bin_inputs, boost
 
@@ -53,8 +53,7 @@ def fit_default(sample: Sample, seed: int) -> tuple[DefaultModel, Location]:
     samples = [rows, *(rows[train] for train, _ in splits)]
     model, *others = parallel_map(lambda own: _fit(encoding, own, seed, NESTED_FOLDS)[0], samples)
     parts = [
-        other.locate_encoded(rows.X[held], with_process=True)
-        for other, (_, held) in zip(others, splits, strict=True)
+        other.locate(rows.X[held], with_process=True) for other, (_, held) in zip(others, splits, strict=True)
     ]
     return model, Location.joined(parts)[np.argsort(np.concatenate([held for _, held in splits]))]
 
@@ -64,7 +63,7 @@ def _fit(
 ) -> tuple[DefaultModel, Location]:
     """`rows` holds encoded inputs."""
     encoded, n = rows.X, len(rows)
-    weight = np.ones(n) if rows.weight is None else rows.weight / rows.weight.mean()
+    weight = rows.relative_weight
     units, splits = cross_fitting_splits(rows, seed, "default model", most_folds)
     some = thin(np.arange(n), BUDGET.shaped, seed)
     binned = bin_inputs(encoded, encoding.categorical)
@@ -110,9 +109,8 @@ def _fit(
     importance = np.bincount(encoding.source_positions, explained) / (explained.sum() or 1)
     model = DefaultModel(encoding, warp, trend, members, weights, plain, importance)
     found = model.combine(on_trend, held_out, trees.held_out[:, 0], held_local)
-    return model, Location(
-        found.mean, found.features, *plain.in_units(encoded, moments.mean, moments.std), found.isolation
-    )
+    mean, std = plain.in_units(encoded, moments.mean, moments.std)
+    return model, replace(found, process_mean=mean, process_std=std)
 
 
 def _without_outliers(target: Floats, held_out: Floats) -> Floats | None:
@@ -154,7 +152,7 @@ def _growth(rows: int, columns: int) -> Growth:
 
 
 def _ridge(
-    inputs: Floats, target: Floats, categorical: Mask, weight: Floats, splits: Splits, used: Positions
+    inputs: Floats, target: Floats, categorical: Mask, weight: Floats, splits: FoldPairs, used: Positions
 ) -> tuple[Additive, Floats]:
     """The ridge regression on the rows `used`, and every row's prediction by the fold that held it out."""
     held_among_used = [np.flatnonzero(np.isin(used, held)) for _, held in splits]

@@ -43,7 +43,8 @@ def fit_ridge(
     """
     numbers, categories = np.flatnonzero(~categorical), np.flatnonzero(categorical)
     values = X[:, numbers]
-    centre, unit = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+    centre = values.mean(axis=0)
+    unit = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
     dense = np.column_stack([np.ones(len(X)), (values - centre) / unit])
     # The last place in each column is for codes that training never had.
     starts = np.append(0, np.cumsum(X[:, categories].max(axis=0) + 3)).astype(np.intp)

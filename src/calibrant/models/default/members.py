@@ -12,8 +12,6 @@ from calibrant.models.default.process_inputs import ProcessInputs
 from calibrant.models.default.smooth_inputs import SmoothInputs
 from calibrant.trees import Trees
 
-MEMBERS = ("process", "neighbours", "boosting", "boosted process", "linear")
-
 
 @dataclass(frozen=True, eq=False)
 class Members:
@@ -31,7 +29,7 @@ class Members:
     linear: Additive
 
     def predict(self, encoded: Floats) -> tuple[Floats, Floats, Local]:
-        """(rows, members) in the order of `MEMBERS`; one fold's boosting; all that the neighbours say."""
+        """Each member's predictions, (rows, members); one fold's boosting; all that the neighbours say."""
         smooth = self.smooth.transform(encoded)
         inputs = self.inputs.transform(smooth)
         local = self.local.predict(inputs)

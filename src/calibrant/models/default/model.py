@@ -1,16 +1,16 @@
 """The fitted default model, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from calibrant.core.arrays import Floats, Mask
+from calibrant.core.arrays import Floats
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import Inputs
 from calibrant.forecasts import Intervals, Points
 from calibrant.gp.neighbour_process import Local
-from calibrant.models.default.members import MEMBERS, Members
+from calibrant.models.default.members import Members
 from calibrant.models.default.pilot import Trend
 from calibrant.models.default.plain import PlainProcess
 from calibrant.models.default.warp import Warp
@@ -33,7 +33,7 @@ class Location(Points):
     isolation: Floats | None = None
     """How unsure the nearest training rows leave each row, on the warped scale."""
     encoded: Floats | None = None
-    """The rows from `DefaultModel.encode`, so that later steps need not encode them again."""
+    """The rows as trees take them, so that later steps need not encode them again."""
 
     def process(self, level: float) -> Intervals:
         """The plain process's intervals."""
@@ -55,37 +55,20 @@ class DefaultModel:
     importance: Floats
     """Each input column's share of what the trend and the trees explain."""
 
-    @property
-    def categorical(self) -> Mask:
-        """Which columns of `encode` hold codes."""
-        return self.encoding.categorical
-
-    @property
-    def shares(self) -> dict[str, float]:
-        """The weight of each member that has any."""
-        return {name: float(weight) for name, weight in zip(MEMBERS, self.weights, strict=True) if weight}
-
-    def encode(self, X: Inputs) -> Floats:
-        """The rows as trees take them."""
-        return self.encoding.transform(X)
-
     def predict(self, X: Inputs) -> Floats:
         """The prediction for each row."""
-        return self.locate_encoded(self.encode(X)).mean
+        return self.locate(self.encoding.transform(X)).mean
 
-    def locate(self, X: Inputs) -> Location:
-        """The predictions with their features, and what the plain process says."""
-        return self.locate_encoded(self.encode(X), with_process=True)
-
-    def locate_encoded(self, encoded: Floats, with_process: bool = False) -> Location:
-        """`locate` for rows from `encode`. The plain process's deviation costs more than all the rest."""
+    def locate(self, encoded: Floats, with_process: bool = False) -> Location:
+        """The predictions with their features. The plain process's deviation costs more than all the rest."""
 
         def locate_block(first: int) -> Location:
             block = encoded[first : first + BLOCK]
             found = self.combine(self.trend.predict(block), *self.members.predict(block))
             if not with_process:
                 return found
-            return Location(found.mean, found.features, *self.process.moments(block), found.isolation)
+            mean, std = self.process.moments(block)
+            return replace(found, process_mean=mean, process_std=std)
 
         return Location.joined(parallel_map(locate_block, range(0, max(len(encoded), 1), BLOCK)))
 
@@ -106,6 +89,5 @@ class DefaultModel:
             targets.max(axis=1),
         ])  # fmt: skip
         distances = self.warp.back(trend[:, None] + others) - mean[:, None]
-        return Location(
-            mean, np.column_stack([np.abs(distances[:, 1] - distances[:, 2]), distances]), isolation=local.std
-        )
+        disagreement = np.abs(distances[:, 1] - distances[:, 2])
+        return Location(mean, np.column_stack([disagreement, distances]), isolation=local.std)

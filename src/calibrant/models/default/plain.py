@@ -12,7 +12,6 @@ from calibrant.models.default.process_inputs import ProcessInputs
 from calibrant.models.default.smooth_inputs import SmoothInputs
 from calibrant.models.default.warp import Warp
 from calibrant.models.tree_encoding import TreeEncoding
-from calibrant.tables.words import Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,30 +28,9 @@ class PlainProcess:
     widening: float
     """The factor on its deviation that makes the training rows' held-out errors likeliest."""
 
-    level = None
-
-    @property
-    def inputs(self) -> dict[str, Kind]:
-        """The kind of each input column, in order."""
-        return self.encoding.encoding.inputs
-
-    @property
-    def named(self) -> bool:
-        """Whether training had column names."""
-        return self.encoding.encoding.named
-
-    def predict(self, X: Inputs, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The mean, and on request the standard deviation of a new observation."""
-        moments = self.moments(self.encoding.transform(X))
-        return moments if return_std else moments[0]
-
     def predict_forecast(self, X: Inputs, level: float = 0.95) -> Intervals:
         """The normal distribution of a new observation, with its central interval."""
         return Intervals.normal(*self.moments(self.encoding.transform(X)), level)
-
-    def predict_interval(self, X: Inputs, level: float = 0.95) -> Floats:
-        """Lower and upper bounds, (rows, 2)."""
-        return self.predict_forecast(X, level).bounds
 
     def moments(self, encoded: Floats) -> tuple[Floats, Floats]:
         """Mean and standard deviation for rows as trees take them."""

@@ -17,7 +17,7 @@ from calibrant.models.default.process_inputs import ProcessInputs
 PROMISING = 1.2
 """A model earns more time if a first try has at most this multiple of the best error so far."""
 
-NEIGHBOURS, HINTING_NEIGHBOURS = 56, 16
+NEIGHBOURS, NEIGHBOURS_BESIDE_EXACT = 56, 16
 """Beside an exact process, the neighbours only hint at the errors, and few suffice."""
 
 MANY_ROWS = 200_000
@@ -85,7 +85,7 @@ class Processes:
         exact = _exact(inputs, smooth[some], y[some], take(groups, some), seed)
         X = exact.inputs.transform(smooth)
         if len(some) == n:
-            processes = cls(exact.inputs, X, groups, exact.tuned, HINTING_NEIGHBOURS, exact.tuned)
+            processes = cls(exact.inputs, X, groups, exact.tuned, NEIGHBOURS_BESIDE_EXACT, exact.tuned)
             return processes, processes.near_on(y), Conditioned(exact.process, *exact.left_out)
 
         near = tune(

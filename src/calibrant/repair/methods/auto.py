@@ -24,6 +24,7 @@ from calibrant.repair.methods.local import FEWEST_TO_LEARN, Local, in_stretches
 from calibrant.repair.methods.method import Calibrated, Fit, candidate, with_band
 from calibrant.repair.shapes import Shape
 from calibrant.repair.sources import ColumnSource, DefaultSource, RawModel
+from calibrant.repair.target import TargetRepair
 from calibrant.repair.time.calendar import Calendar
 from calibrant.repair.time.learning import (
     for_refitted_model,
@@ -33,7 +34,7 @@ from calibrant.repair.time.learning import (
     with_volatility,
 )
 from calibrant.repair.time.trend import at_latest_level
-from calibrant.repair.training_range import Influence
+from calibrant.repair.training_range import Influence, TrainingRange
 from calibrant.tables import as_frame, learn_encoding
 
 # Beyond the training range, this share of a continued trend counts as a standard deviation. A model that
@@ -48,21 +49,22 @@ class Auto(Local):
 
     follows_time = True
 
-    def fit(self, estimator: Model | None, sample: Sample, calendar: Calendar | None) -> Fit:
-        splitting = self.settings.splitting
+    def fit(self, estimator: Model | None, sample: Sample) -> Fit:
+        splitting, calendar = self.settings.splitting, self.calendar
         if splitting.is_users or not (estimator is None or isinstance(estimator, TableRegressor)):
-            fit = super().fit(estimator, sample, calendar)
-            return replace(
-                fit, own_predictions=None if sample.time is None else fit.source.predict(sample.X).T
-            )
+            fit = super().fit(estimator, sample)
+            if sample.time is None:
+                return fit
+            return replace(fit, own_predictions=fit.source.predict(sample.X).T)
         splitting.check(sample)
         steady = in_stretches(sample if calendar is None else _without_trend(sample, calendar))
         if estimator is None and len(sample) >= FEWEST_TO_LEARN:
             fit = self._default(steady)
         else:
-            fit = super().fit(estimator, steady, calendar)
-        raw_model = fit.raw_model if calendar is None else RawModel([fit.raw_model], calendar)
-        return replace(fit, raw_model=raw_model, reads_calendar=calendar is not None)
+            fit = super().fit(estimator, steady)
+        if calendar is None:
+            return fit
+        return replace(fit, raw_model=RawModel([fit.raw_model], calendar), reads_calendar=True)
 
     def shapes(self, claim: Claim, sample: Sample, fit: Fit) -> list[tuple[Shape, Nested]]:
         return self.learned_shapes(claim, sample, fit) + self.plain_shapes(claim, sample)
@@ -73,16 +75,12 @@ class Auto(Local):
             rows, repaired = np.arange(len(sample)), self.checked(found.repair, found.band, sample)
         else:
             found, rows, repaired = self._in_time(claim, sample, fit, target)
-        if self.known is not None and not isinstance(fit.source, ColumnSource):
-            found = self._with_distance(found, claim, sample)
-        if (
-            not isinstance(claim, Intervals)
-            or not fit.is_given
-            or self.settings.by is not None
-            or self.settings.joint
-        ):
-            return found
-        return self._unless_no_better(found, claim, sample, fit, rows, repaired)
+        if self.training_range is not None and not isinstance(fit.source, ColumnSource):
+            repair = _with_distance(found.repair, self.training_range, claim, sample)
+            found = replace(found, repair=repair)
+        if isinstance(claim, Intervals) and fit.is_given and not self.settings.pools_scores:
+            return self._unless_no_better(found, claim, sample, fit, rows, repaired)
+        return found
 
     def _default(self, sample: Sample) -> Fit:
         splitting = self.settings.splitting
@@ -97,10 +95,9 @@ class Auto(Local):
         settings, y, band = self.settings, sample.y, found.band
         limits = evident_limits(y) if settings.limits is None else given_limits(settings.limits, y)
         repair = replace(found.repair, limits=limits)
-        if settings.by is None and not settings.joint:  # both need every row's score
-            certainty = Certainty.find(
-                band, repair.calibration.thresholds(settings.level), y, limits, settings.level
-            )
+        if not settings.pools_scores:
+            thresholds = repair.calibration.thresholds(settings.level)
+            certainty = Certainty.find(band, thresholds, y, limits, settings.level)
             if certainty is not None:
                 open_rows = ~certainty.holds(band)
                 calibration = self.calibration(band.scores(y)[open_rows], sample[open_rows], fit)
@@ -113,9 +110,10 @@ class Auto(Local):
         """Follow the errors' level, shape what is left of them, and rehearse forecasts from the past."""
         assert sample.time is not None
         level, y, time, prediction = self.settings.level, sample.y, periods(sample.time), claim.prediction
-        names = [] if fit.calendar is None or self.encoding is None else list(self.encoding.encoding.inputs)
-        inputs = as_frame(sample.X)[names] if names else pd.DataFrame()
-        opening = opening_timeline(inputs, time, prediction, y, fit.calendar.season if fit.calendar else 0.0)
+        inputs, season = pd.DataFrame(), self.calendar.season if self.calendar else 0.0
+        if self.calendar is not None and self.encoding is not None:
+            inputs = as_frame(sample.X)[list(self.encoding.encoding.inputs)]
+        opening = opening_timeline(inputs, time, prediction, y, season)
         places = opening.places(sample.X, time)
         steady = in_stretches(replace(sample, y=y - opening.follow_level(places, prediction, y)[1]))
         found = super().calibrate(claim, steady, fit, target)
@@ -131,20 +129,9 @@ class Auto(Local):
         growth, shared, rows, bounds = rehearse(opening, places, expected, y, thresholds, level)
         if fit.own_predictions is not None:
             last = for_refitted_model(last, opening, places, fit.own_predictions[target], y)
-        found = replace(
-            found,
-            repair=replace(found.repair, timeline=replace(last, growth=growth, miss_correlation=shared)),
-        )
+        timeline = replace(last, growth=growth, miss_correlation=shared)
+        found = replace(found, repair=replace(found.repair, timeline=timeline))
         return found, rows, Intervals.between(bounds, level).check(sample[rows])
-
-    def _with_distance(self, found: Calibrated, claim: Claim, sample: Sample) -> Calibrated:
-        assert self.known is not None
-        repair, is_default = found.repair, isinstance(claim, Location)
-        doubt = _DOUBT_OF_DEFAULT if is_default else _DOUBT
-        influence = Influence.learn(self.known, sample, claim.prediction, doubt)
-        if isinstance(claim, Location):
-            repair = replace(repair, usual_process_variance=_usual(claim.process_std) ** 2)
-        return replace(found, repair=replace(repair, influence=influence))
 
     def _unless_no_better(
         self, found: Calibrated, claim: Intervals, sample: Sample, fit: Fit, rows: Positions, repaired: Checks
@@ -158,6 +145,14 @@ class Auto(Local):
         if shown_better(repaired, as_given[rows]):
             return replace(found, candidates=tried, given=given)
         return Calibrated(given, band, [{**option, "chosen": option is tried[-1]} for option in tried], given)
+
+
+def _with_distance(repair: TargetRepair, known: TrainingRange, claim: Claim, sample: Sample) -> TargetRepair:
+    """The repair that widens intervals for rows beyond the training rows."""
+    if not isinstance(claim, Location):
+        return replace(repair, influence=Influence.learn(known, sample, claim.prediction, _DOUBT))
+    influence = Influence.learn(known, sample, claim.prediction, _DOUBT_OF_DEFAULT)
+    return replace(repair, influence=influence, usual_process_variance=_usual(claim.process_std) ** 2)
 
 
 def _usual(values: Floats | None) -> float:

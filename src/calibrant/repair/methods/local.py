@@ -38,23 +38,18 @@ class Local(Method):
     def learned_shapes(self, claim: Claim, sample: Sample, fit: Fit) -> list[tuple[Shape, Nested]]:
         """The learned shape, if it can be had."""
         level, sample = self.settings.level, in_stretches(sample)
-        if (
-            len(sample) < max(FEWEST_TO_LEARN, rows_needed(level))
-            or sample.n_independent < _FEWEST_GROUPS_TO_LEARN
-        ):
+        too_few = len(sample) < max(FEWEST_TO_LEARN, rows_needed(level))
+        if too_few or sample.n_independent < _FEWEST_GROUPS_TO_LEARN:
             return []
         seed = self.settings.splitting.seed
         return [Learned.fit(self.encoding, claim, sample, level, seed, cross_fitted=not fit.is_given)]
 
     def plain_shapes(self, claim: Claim, sample: Sample) -> list[tuple[Shape, Nested]]:
         """Those that need no learning, the preferred one first."""
-        has_bounds = isinstance(claim, Intervals) and self.settings.side is None
-        own = (
-            [with_band(Stretched.of(claim, sample.y), claim)]
-            if has_bounds and isinstance(claim, Intervals)
-            else []
-        )
-        return [*own, with_band(Constant(), claim)]
+        shapes: list[Shape] = [Constant()]
+        if isinstance(claim, Intervals) and self.settings.side is None:
+            shapes.insert(0, Stretched.of(claim, sample.y))
+        return [with_band(shape, claim) for shape in shapes]
 
     def calibration(self, scores: Floats, sample: Sample, fit: Fit) -> Calibration:
         return replace(super().calibration(scores, sample, fit), interpolated=True)

@@ -1,6 +1,6 @@
 """`Method`: a way to repair. It gets held-out forecasts, and turns them into a calibrated `TargetRepair`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -41,6 +41,11 @@ class Settings:
     limits: tuple[float | None, float | None] | None = None
     side: int | None = None
 
+    @property
+    def pools_scores(self) -> bool:
+        """Whether thresholds are found by category or across targets. Both need every row's score."""
+        return self.by is not None or self.joint
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -51,13 +56,15 @@ class Fit:
     held: HeldOut
     name: str
     plus: Plus | None = None
-    calendar: Calendar | None = None
     reads_calendar: bool = False
     """Whether the model was fitted on the calendar's inputs, and to the target without its trend."""
-    is_given: bool = False
-    """Whether the model's own bounds are the user's, and stand unless a repair is shown to be better."""
     own_predictions: Floats | None = None
     """(targets, rows). What the model predicts for its training rows, where its errors in time need it."""
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the model's own bounds are the user's, and stand unless a repair is shown to be better."""
+        return self.held.how == "given"
 
 
 @dataclass(frozen=True)
@@ -80,12 +87,13 @@ class Calibrated:
 class Method:
     """The plain way: fit on all rows, hold each out in turn, and give intervals of one width.
 
-    `encoding` and `known` describe the inputs, for methods that learn from them.
+    `calendar`, `encoding` and `training_range` describe the inputs, for methods that learn from them.
     """
 
     settings: Settings
-    encoding: TreeEncoding | None = field(default=None, kw_only=True)
-    known: TrainingRange | None = field(default=None, kw_only=True)
+    calendar: Calendar | None = None
+    encoding: TreeEncoding | None = None
+    training_range: TrainingRange | None = None
 
     words: ClassVar[str] = ""
     """The intervals, for a sentence; by default the chosen shape says it."""
@@ -99,7 +107,7 @@ class Method:
     def check(self, sample: Sample) -> None:
         """Refuse settings and rows that this method cannot serve."""
 
-    def fit(self, estimator: Model | None, sample: Sample, calendar: Calendar | None) -> Fit:
+    def fit(self, estimator: Model | None, sample: Sample) -> Fit:
         """Fit copies of an unfitted estimator; for None, the default Gaussian process."""
         self.settings.splitting.check(sample)
         return self.on_own_rows(fit_copy(self.pattern(estimator, sample), sample), sample)
@@ -115,17 +123,12 @@ class Method:
         predictions = np.array([claim.prediction for claim in claims])
         # The default model's process cannot be copied, but an ordinary one behaves as it does.
         like = self.pattern(None, sample) if isinstance(model, RawModel) else model
-        copies = (
-            None
-            if vouched
-            else errors_of_copies(like, sample, predictions, source.level, self.settings.splitting)
-        )
-        if copies is None:
-            return replace(
-                self.fitted(model, HeldOut(np.arange(len(sample)), claims, "given")), is_given=True
-            )
-        warn_of_own_rows(stacklevel=4)
-        return self.fitted(model, copies)
+        if not vouched:
+            copies = errors_of_copies(like, sample, predictions, source.level, self.settings.splitting)
+            if copies is not None:
+                warn_of_own_rows(stacklevel=4)
+                return self.fitted(model, copies)
+        return self.fitted(model, HeldOut(np.arange(len(sample)), claims, "given"))
 
     def pattern(self, estimator: Model | None, sample: Sample) -> Model:
         """The unfitted model to make copies of."""
@@ -143,9 +146,8 @@ class Method:
     def source(self, model: Model) -> ModelSource:
         """The model, asked for its own bounds if this method has a use for them."""
         saved = as_saved(model)
-        return ModelSource(
-            saved, self.settings.level if self.uses_own_bounds else None, isinstance(saved, Repair)
-        )
+        level = self.settings.level if self.uses_own_bounds else None
+        return ModelSource(saved, level, abstains=isinstance(saved, Repair))
 
     def fitted(self, model: Model, held: HeldOut) -> Fit:
         """The record of a fit."""
@@ -164,9 +166,8 @@ class Method:
         """Calibrate each shape on held-out rows of one target, and keep the one that scores best."""
         options, tried = [], []
         for shape, band in self.shapes(claim, sample, fit):
-            repair = TargetRepair(
-                shape, self.calibration(band.scores(sample.y), sample, fit), side=self.settings.side
-            )
+            calibration = self.calibration(band.scores(sample.y), sample, fit)
+            repair = TargetRepair(shape, calibration, side=self.settings.side)
             options.append((repair, band))
             tried.append(candidate(fit.name, shape.name, self.checked(repair, band, sample)))
         best = min(range(len(tried)), key=lambda index: tried[index]["interval_score"])

@@ -17,7 +17,6 @@ from calibrant.models.table import TableRegressor, behind_encoder
 from calibrant.repair.methods.method import Fit, Method, as_saved
 from calibrant.repair.own_rows import can_be_copied, is_process_of
 from calibrant.repair.plus import ClosedForm, FoldModels
-from calibrant.repair.time.calendar import Calendar
 
 MOST_REFITS = 5000
 
@@ -34,7 +33,7 @@ class CVPlus(Method):
                 f'{self.words} cannot be calibrated by category. Use method="per-group" or "auto".'
             )
 
-    def fit(self, estimator: Model | None, sample: Sample, calendar: Calendar | None) -> Fit:
+    def fit(self, estimator: Model | None, sample: Sample) -> Fit:
         pattern = self.pattern(estimator, sample)
         fits = fit_folds(pattern, sample, self.folds(sample), self.settings.splitting.n_jobs)
         held = HeldOut(fits.rows, unseen_claims(fits, sample, None), "out-of-fold")
@@ -53,7 +52,7 @@ class CVPlus(Method):
             CalibrantWarning,
             stacklevel=4,
         )
-        return self.fit(model, sample, None)
+        return self.fit(model, sample)
 
     def folds(self, sample: Sample) -> list[Fold]:
         """Those that get a model each."""
@@ -61,11 +60,9 @@ class CVPlus(Method):
 
     def calibration(self, scores: Floats, sample: Sample, fit: Fit) -> Calibration:
         """With the user's own folds, the bounds are exactly the textbook's."""
-        return (
-            Calibration(scores)
-            if self.settings.splitting.is_users
-            else super().calibration(scores, sample, fit)
-        )
+        if self.settings.splitting.is_users:
+            return Calibration(scores)
+        return super().calibration(scores, sample, fit)
 
 
 class JackknifePlus(CVPlus):
@@ -80,26 +77,23 @@ class JackknifePlus(CVPlus):
                 'jackknife+ would let later rows predict earlier ones. With time, use method="auto".'
             )
 
-    def fit(self, estimator: Model | None, sample: Sample, calendar: Calendar | None) -> Fit:
+    def fit(self, estimator: Model | None, sample: Sample) -> Fit:
         if estimator is None or isinstance(behind_encoder(estimator)[0], GPRegressor):
-            return Method.fit(self, estimator, sample, calendar)
-        return super().fit(estimator, sample, calendar)
+            return Method.fit(self, estimator, sample)
+        return super().fit(estimator, sample)
 
     def keep(self, model: Model, vouched: bool, sample: Sample) -> Fit:
-        return (
-            self.on_own_rows(model, sample)
-            if is_process_of(model, sample)
-            else super().keep(model, vouched, sample)
-        )
+        if is_process_of(model, sample):
+            return self.on_own_rows(model, sample)
+        return super().keep(model, vouched, sample)
 
     def on_own_rows(self, model: Model, sample: Sample) -> Fit:
         held = held_out(model, sample, None, replace(self.settings.splitting, cv=None))
         if held.how != "leave-one-out":  # very large groups have no closed form, but then they are few
-            return super().fit(model, sample, None)
+            return super().fit(model, sample)
         encoding = model.encoder_.encoding_ if isinstance(model, TableRegressor) else None
-        return replace(
-            self.fitted(model, held), plus=ClosedForm(behind_encoder(model)[0].predictor_, encoding)
-        )
+        plus = ClosedForm(behind_encoder(model)[0].predictor_, encoding)
+        return replace(self.fitted(model, held), plus=plus)
 
     def folds(self, sample: Sample) -> list[Fold]:
         if sample.n_independent > MOST_REFITS:
@@ -107,7 +101,7 @@ class JackknifePlus(CVPlus):
                 f"jackknife+ would fit this model {sample.n_independent:,} times; the limit is "
                 f'{MOST_REFITS:,}. Use method="cv+".'
             )
-        units = np.arange(len(sample)) if sample.groups is None else sample.groups
+        units = sample.units
         return [
             Fold(np.flatnonzero(units != unit), np.flatnonzero(units == unit)) for unit in np.unique(units)
         ]

@@ -6,13 +6,12 @@ from calibrant.core.sample import Sample
 from calibrant.forecasts.adapters import Model
 from calibrant.models.heldout import HeldOut, fit_copy
 from calibrant.repair.methods.method import Fit, Method
-from calibrant.repair.time.calendar import Calendar
 
 
 class Split(Method):
     """Intervals of one width."""
 
-    def fit(self, estimator: Model | None, sample: Sample, calendar: Calendar | None) -> Fit:
+    def fit(self, estimator: Model | None, sample: Sample) -> Fit:
         train, test = self.settings.splitting.one_split(sample, self.settings.calibration_share)
         model = fit_copy(self.pattern(estimator, sample), sample[train])
         return self.fitted(model, HeldOut(test, self.source(model).claims(take(sample.X, test)), "held-out"))

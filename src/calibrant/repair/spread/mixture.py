@@ -65,13 +65,11 @@ class Spread:
             if self.like_errors is not None:
                 quantiles += self.mix[1] * self.like_errors.quantiles(columns, LEVELS)
             if self.like_targets is not None:
-                quantiles += self.mix[2] * _as_errors(
-                    self.like_targets, self.like_targets.quantiles(columns, LEVELS), centre
-                )
+                targets = self.like_targets.quantiles(columns, LEVELS)
+                quantiles += self.mix[2] * _as_errors(self.like_targets, targets, centre)
             if self.tails is not None:
-                quantiles = self.tails.quantiles(
-                    QuantileBand(self._at_knots(quantiles, None)), columns, SCORES
-                )
+                band = QuantileBand(self._at_knots(quantiles, None))
+                quantiles = self.tails.quantiles(band, columns, SCORES)
             return self._at_knots(quantiles, self.pile.chance(columns) if self.pile else None)
 
         return QuantileBand(np.vstack(parallel_map(block_quantiles, range(0, max(len(mean), 1), BLOCK))))
@@ -111,7 +109,7 @@ def fit_spread(
     is_category = np.zeros(exact.shape[1], bool)
     if categorical is not None:
         is_category[: len(categorical)] = categorical
-    weight = np.ones(n) if sample.weight is None else sample.weight / sample.weight.mean()
+    weight = sample.relative_weight
     units, splits = cross_fitting_splits(sample, seed, "spread")
     columns, dither = exact, 0.0
     if cross_fitted:

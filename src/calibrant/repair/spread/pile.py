@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from calibrant.core.arrays import Floats
 from calibrant.repair.spread.rows import HeldOutRows
-from calibrant.trees import Boosted, Growth, Loss, Trees, boost
+from calibrant.trees import Growth, Loss, Trees
 
 LEAST_SHARE, LEAST_ROWS = 0.03, 20
 
@@ -45,19 +45,12 @@ class Pile:
         values, counts = np.unique(rows.y, return_counts=True)
         if counts.max() >= max(LEAST_SHARE * len(rows), LEAST_ROWS):
             value = float(values[counts.argmax()])
-            boosted = _chances(rows, value, rows.columns.shape[1])
+            at_pile = 1.0 * (rows.y == value)
+            boosted = rows.boost(at_pile, Loss.LOGISTIC, GROWTH)
             if rows.n_inputs:
-                plain = _chances(rows, value, rows.n_inputs)
+                plain = rows.boost(at_pile, Loss.LOGISTIC, GROWTH, width=rows.n_inputs)
                 boosted = plain if plain.losses[-1] < boosted.losses[-1] + CLAIMS_PAY else boosted
             chance = expit(boosted.held_out[:, 0])
             if (chance > NEARLY_CERTAIN).sum() >= LEAST_ROWS:
                 return cls(value, boosted.trees), chance
         return None, np.zeros(len(rows))
-
-
-def _chances(rows: HeldOutRows, value: float, width: int) -> Boosted:
-    """Trees on the first `width` columns for the log odds of the value."""
-    return boost(
-        rows.binned.take(np.arange(len(rows)), width), 1.0 * (rows.y == value), Loss.LOGISTIC, GROWTH,
-        splits=rows.splits, weight=rows.weight, seed=rows.seed,
-    )  # fmt: skip

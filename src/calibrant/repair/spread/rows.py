@@ -6,7 +6,8 @@ import numpy as np
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.rows import random_stream
-from calibrant.trees import Binned
+from calibrant.models.splits import FoldPairs
+from calibrant.trees import Binned, Boosted, Growth, Loss, boost
 
 FEWEST_ROWS = 30
 """Fewer say nothing of how errors differ, so all rows then get one distribution."""
@@ -32,7 +33,7 @@ class HeldOutRows:
     weight: Floats
     units: Positions
     """Rows of one unit, such as a group, are held out together."""
-    splits: list[tuple[Positions, Positions]]
+    splits: FoldPairs
     seed: int
 
     def __len__(self) -> int:
@@ -42,6 +43,20 @@ class HeldOutRows:
     def errors(self) -> Floats:
         """The targets less the centres."""
         return self.y - self.centre
+
+    def boost(
+        self,
+        target: Floats,
+        loss: Loss,
+        growth: Growth,
+        start: Floats | None = None,
+        width: int | None = None,
+    ) -> Boosted:
+        """Boosted trees on these folds, which may split on the first `width` columns or else on all."""
+        binned = self.binned if width is None else self.binned.take(np.arange(len(self)), width)
+        return boost(
+            binned, target, loss, growth, splits=self.splits, weight=self.weight, start=start, seed=self.seed
+        )
 
 
 def side_by_side(inputs: Floats, mean: Floats, features: Floats) -> Floats:

@@ -7,10 +7,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from calibrant.core.arrays import Floats, Positions
-from calibrant.core.budget import BUDGET
-from calibrant.core.rows import thin
 from calibrant.repair.spread.rows import FEWEST_ROWS, HeldOutRows
-from calibrant.trees import Growth, Loss, Trees, boost
+from calibrant.trees import Growth, Loss, Trees
 
 PULL = 5.0
 """The prior on each exponent is worth about this many rows."""
@@ -23,6 +21,9 @@ LEAST_SIZE = 1e-3
 
 WILD = 15.0
 """An error counts as at most so many times its expected size, so that one outlier decides nothing."""
+
+MOST_STEPS, SETTLED = 25, 0.02
+"""Fisher scoring stops once no row's log scale moves by more than this."""
 
 TAIL_ROWS = 1.0
 """A quantile with this many rows beyond it is half their say and half that of Student's distribution."""
@@ -85,10 +86,7 @@ class ScaledErrors:
         sizes += (LEAST_SIZE + (PULL / len(rows)) ** 2) * (np.median(sizes) or sizes.mean() or unit)
         law, start = PowerLaw.fit(rows, sizes)
         sizes = np.minimum(sizes, 2 * WILD * np.exp(start))  # the trees may still find a noisy corner
-        boosted = boost(
-            rows.binned, sizes, Loss.GAMMA, _growth(len(rows)),
-            splits=rows.splits, weight=rows.weight, start=start, seed=rows.seed,
-        )  # fmt: skip
+        boosted = rows.boost(sizes, Loss.GAMMA, _growth(len(rows)), start)
         # Trees that are stopped early fall short of a large contrast, so their sum gets an exponent too.
         design = np.column_stack([np.ones(len(rows)), boosted.held_out[:, 0] - start])
         (constant, exponent), rest = _cross_fitted(design, sizes * np.exp(-start), rows, np.array([0.0, 1.0]))
@@ -117,7 +115,6 @@ def _cross_fitted(design: Floats, sizes: Floats, rows: HeldOutRows, prior: Float
     """The mean of the folds' gamma regressions, and each row's log mean by the fold that held it out."""
     held_out, fits = np.empty(len(rows)), []
     for train, held in rows.splits:
-        train = thin(train, BUDGET.shaped, rows.seed)
         fits.append(_gamma_regression(design[train], sizes[train], rows.weight[train], prior))
         held_out[held] = design[held] @ fits[-1]
     return np.mean(fits, axis=0), held_out
@@ -130,13 +127,13 @@ def _gamma_regression(design: Floats, sizes: Floats, weight: Floats, prior: Floa
     inverse = np.linalg.inv(weighted @ design + np.diag(pull))
     coefficients = prior.copy()
     coefficients[0] = np.log(np.average(sizes * np.exp(-design @ prior), weights=weight))
-    for _ in range(25):
+    for _ in range(MOST_STEPS):
         ratios = np.minimum(sizes * np.exp(-design @ coefficients), WILD)
         slope = weighted @ (ratios - 1) - pull * (coefficients - prior)
         step = inverse @ slope
         longest = np.abs(design @ step).max()
         coefficients += step / max(longest, 1)
-        if longest < 0.02:
+        if longest < SETTLED:
             break
     return coefficients
 

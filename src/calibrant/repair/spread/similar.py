@@ -3,8 +3,7 @@
 import numpy as np
 
 from calibrant.core.arrays import Floats
-from calibrant.core.budget import BUDGET
-from calibrant.core.rows import random_stream, thin
+from calibrant.core.rows import random_stream
 from calibrant.repair.spread.rows import HeldOutRows
 from calibrant.trees import Growth, QuantileForest, grow_forest
 
@@ -14,24 +13,22 @@ PATTERNS = 4096
 
 
 def similar_rows(
-    rows: HeldOutRows, guide: Floats, values: Floats, width: int, levels: Floats
+    rows: HeldOutRows, target: Floats, values: Floats, width: int, levels: Floats
 ) -> tuple[QuantileForest, Floats]:
-    """A forest on the first `width` columns that keeps rows of like `guide` together, and holds `values`.
+    """A forest on the first `width` columns that holds `values`, and keeps rows of like `target` together.
 
     Also gives each row's quantiles by the trees that left its unit out.
     """
-    used = thin(np.arange(len(rows)), BUDGET.shaped, rows.seed)
-    trees = int(np.clip(4000 / np.sqrt(len(used)), 30, 120))
+    n = len(rows)
+    trees = int(np.clip(4000 / np.sqrt(n), 30, 120))
     rng = random_stream(rows.seed, "similar rows")
     turns = np.tile(np.arange(trees), (min(rows.units.max() + 1, PATTERNS), 1))
     patterns = rng.permuted(turns, axis=1) < SHARE_PER_TREE * trees
     taken = patterns[rows.units % PATTERNS]
-    taken = taken[:, taken[used].any(axis=0)]
-    bags, columns = taken[used].T, rows.columns[:, :width]
-    min_rows = max(5, round(np.sqrt(len(used)) / 6))
-    growth = Growth(
-        leaves=min(len(used) // min_rows, 256), min_rows=min_rows, column_share=0.7, random_cuts=True
-    )
-    grown = grow_forest(rows.binned.take(used, width), guide[used], bags, growth, rows.seed)
-    forest = QuantileForest.of(grown, columns[used], values[used], bags)
+    taken = taken[:, taken.any(axis=0)]
+    bags, columns = taken.T, rows.columns[:, :width]
+    min_rows = max(5, round(np.sqrt(n) / 6))
+    growth = Growth(leaves=min(n // min_rows, 256), min_rows=min_rows, column_share=0.7, random_cuts=True)
+    grown = grow_forest(rows.binned.take(np.arange(n), width), target, bags, growth, rows.seed)
+    forest = QuantileForest.of(grown, columns, values, bags)
     return forest, forest.quantiles(columns, levels, skipped=taken)

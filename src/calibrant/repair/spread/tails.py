@@ -1,6 +1,6 @@
 """Each tail lengthened or shortened on its own, where a large table shows that the band is lopsided."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from calibrant.conformal.quantile_band import QuantileBand
 from calibrant.core.arrays import Floats
 from calibrant.repair.spread.rows import HeldOutRows
-from calibrant.trees import Growth, Loss, Trees, bin_inputs, boost
+from calibrant.trees import Boosted, Growth, Loss, Trees, bin_inputs, boost
 
 TAIL = 1.5
 """The normal score at which a tail is judged. Further out there are too few rows to learn from."""
@@ -47,14 +47,22 @@ class Tails:
         binned = rows.binned.beside(bin_inputs(relative, bins=32))
         z = np.clip(band.scores(rows.y)[:, 1], -4, 4)
         weight = rows.weight * np.sqrt(relative[:, 0])  # a wide row has more to gain
-        growth = replace(GROWTH, rate=0.1, rounds=45) if len(rows) > 200_000 else GROWTH
-        lower, upper = (
-            boost(
-                binned, z, Loss.QUANTILE, growth, splits=rows.splits, weight=weight,
-                start=np.full(len(z), own), quantile=float(ndtr(own)), seed=rows.seed,
+
+        def fit_tail(score: float) -> Boosted:
+            start, share = np.full(len(z), score), float(ndtr(score))
+            return boost(
+                binned,
+                z,
+                Loss.QUANTILE,
+                GROWTH,
+                splits=rows.splits,
+                weight=weight,
+                start=start,
+                quantile=share,
+                seed=rows.seed,
             )
-            for own in (-TAIL, TAIL)
-        )  # fmt: skip
+
+        lower, upper = fit_tail(-TAIL), fit_tail(TAIL)
         if lower.losses[-1] + upper.losses[-1] > PAYS * (lower.losses[0] + upper.losses[0]):
             return None
         held_out = _moved(band, scores, lower.held_out + TAIL, upper.held_out - TAIL)

@@ -78,12 +78,12 @@ def rehearse(
         bands.append(timeline.follow(places[rows[-1]], expected[rows[-1]])[1])
         nearest.append(np.full(len(rows[-1]), bands[-1].factor.min(initial=np.inf)))
     tested, lead = np.concatenate(rows), np.concatenate(leads)
-    factor, shift = (np.concatenate([getattr(band, name) for band in bands]) for name in ("factor", "shift"))
+    factor = np.concatenate([band.factor for band in bands])
+    shift = np.concatenate([band.shift for band in bands])
     ahead = expected[tested]
     for growth in _GROWTHS:
-        bounds = MovedBand(ahead.band, ahead.centre, factor * np.sqrt(1 + growth * lead), shift).bounds(
-            thresholds
-        )
+        grown = MovedBand(ahead.band, ahead.centre, factor * np.sqrt(1 + growth * lead), shift)
+        bounds = grown.bounds(thresholds)
         # Rows one step ahead are the calibration's business, and no growth could mend them.
         missed = (y[tested] < bounds[:, 0]) | (y[tested] > bounds[:, 1])
         if not lead.any() or missed[lead > 0].mean() <= 1 - level:

@@ -21,7 +21,8 @@ _STARTS = np.log(
 # A season, a bend or spells would take the place of a walk on little evidence, and narrow the far intervals.
 # So each of their parameters must earn this much log likelihood.
 _PRICE = 2.5
-_FIRST_GUESSES = {_SEASON: 0.1, _BEND: 50.0, _SPELL: 0.1}
+_EXTRAS = [[_SEASON], [_BEND], [_SPELL, _SPELL_LENGTH]]
+_EXTRA_STARTS = {_SEASON: 0.1, _BEND: 50.0, _SPELL: 0.1}
 # A longer spell is hard to tell from a random walk, and would promise a return that may not come.
 _LONGEST_SPELL = 0.05
 # Maximum likelihood often puts a variance at zero, and then claims that the level can never move. A
@@ -88,7 +89,8 @@ class LevelFilter:
         from calibrant.repair.time.kalman import STATES
 
         series, times, values, counts = cells
-        span, spread = float(np.ptp(times)) or 1.0, float(values.var()) or np.finfo(float).eps
+        span = float(np.ptp(times)) or 1.0
+        spread = float(values.var()) or np.finfo(float).eps
         step = span / max(len(np.unique(times)) - 1, 1)
         units = spread * np.array(
             [counts.mean(), 1 / span, span**-3, 1, span / spread, span**-2, 1, span**-4]
@@ -118,10 +120,10 @@ class LevelFilter:
 
         free = [_NOISE, _WALK, _TURN, _SLOPE]
         least, best = min((climbed(start.copy(), free) for start in _STARTS), key=lambda fit: fit[0])
-        for added in [[_SEASON]] * (period > 0) + [[_BEND], [_SPELL, _SPELL_LENGTH]]:
+        for added in _EXTRAS if period > 0 else _EXTRAS[1:]:
             start = best.copy()
             start[[_WALK, _TURN]] = _STARTS[1, [_WALK, _TURN]]  # they had to do the new part's work
-            start[added[0]] = np.log(_FIRST_GUESSES[added[0]])
+            start[added[0]] = np.log(_EXTRA_STARTS[added[0]])
             tried, found = climbed(start, free + added)
             if tried < least - _PRICE * len(added):
                 least, best, free = tried, found, free + added

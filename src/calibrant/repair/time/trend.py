@@ -43,10 +43,8 @@ def _trend(inputs: Floats, y: Floats, time: Floats, stretch: Positions) -> tuple
     rows = thin(np.arange(len(y)), BUDGET.shaped)
     scale = inputs[rows].std(axis=0)
     scale[scale == 0] = 1
-    within = (
-        np.column_stack([column - _means(column, stretch[rows])[stretch[rows]] for column in inputs[rows].T])
-        / scale
-    )
+    centred = [column - _means(column, stretch[rows])[stretch[rows]] for column in inputs[rows].T]
+    within = np.column_stack(centred) / scale
     gram = within.T @ within + _RIDGE * len(rows) * np.eye(len(scale))
     explained = inputs @ (np.linalg.solve(gram, within.T @ (y - _means(y, stretch)[stretch])[rows]) / scale)
 

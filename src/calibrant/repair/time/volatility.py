@@ -28,14 +28,14 @@ class Volatility:
         seen, expected = sizes.sum(axis=0)
         usual_ratio = float(seen / expected) or 1.0
         ratios = sizes[:, 0] / sizes[:, 1] / usual_ratio
-        span, prior = float(np.ptp(times)) or 1.0, _PRIOR_ROWS * float(expected / counts.sum())
+        span = float(np.ptp(times)) or 1.0
+        prior = _PRIOR_ROWS * float(expected / counts.sum())
         options = [cls(share * span, times[0], (0.0, 0.0), usual_ratio, prior) for share in _MEMORIES]
 
         def laplace_loss(option: Self) -> float:
             before = option.follow(times, sizes)[1][:-1]
-            return float(counts @ (np.log(before) + ratios / before)) + _PRICE_OF_FORGETTING * (
-                option is not options[0]
-            )
+            price = 0.0 if option is options[0] else _PRICE_OF_FORGETTING
+            return float(counts @ (np.log(before) + ratios / before)) + price
 
         return min(options, key=laplace_loss)
 
