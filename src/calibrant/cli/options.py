@@ -64,14 +64,8 @@ class ColumnOptions:
 
     def roles(self) -> dict[str, Any]:
         """Everything but the target, as a workflow's arguments."""
-        return {
-            "features": self.features,
-            "exclude": self.exclude or (),
-            "group": self.group,
-            "time": self.time,
-            "weight": self.weight,
-            "independent": self.independent,
-        }
+        roles = {name: value for name, value in vars(self).items() if name != "target"}
+        return roles | {"exclude": self.exclude or ()}
 
 
 @Parameter(name="*", group=_OUTPUT)

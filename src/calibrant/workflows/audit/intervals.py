@@ -23,6 +23,7 @@ from calibrant.core.sample import Sample
 from calibrant.core.wording import row_count
 from calibrant.forecasts import Forecast, Intervals, Points
 from calibrant.forecasts.adapters import adapter_of
+from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.forecasts.monitor import Monitor
 from calibrant.learners import point
 from calibrant.models.claims import lone_side
@@ -39,21 +40,16 @@ from calibrant.workflows.audit.rehearsal import Rehearsal, rehearse
 from calibrant.workflows.audit.request import Request
 from calibrant.workflows.audit.rule_of_thumb import as_intervals, with_intervals
 
-_LEVEL = 0.95
 _FEWEST_FITTED = 12
+_COPIES = "Copies of an earlier row ({:,}) were kept with it, so that no tested row had been seen."
 
 
 def audit_numbers(frame: pd.DataFrame, request: Request) -> AuditResult:
     """Audit the intervals that the table holds, or those of a model, and set a checked repair beside them."""
-    procedure: FromColumns | FromModel
-    if request.stated:
-        rows, procedure = _from_columns(frame, request)
-    else:
-        rows, procedure = _from_model(frame, request)
+    rows, procedure = _from_columns(frame, request) if request.stated else _from_model(frame, request)
     sample, request, rehearsal = rows.sample, procedure.request, None
     notes: list[str] = []
-    if procedure.fits_model:
-        assert isinstance(procedure, FromModel)
+    if isinstance(procedure, FromModel) and procedure.fits_model:
         rehearsal = with_intervals(rehearse(procedure, sample, request), sample, procedure.level, notes)
         tested, training = sample[rehearsal.checked.rows], _training(rehearsal, rows, request)
         tested = replace(tested, copies=False)  # a fit makes the same error on each copy, so they count once
@@ -86,22 +82,20 @@ def _from_columns(frame: pd.DataFrame, request: Request) -> tuple[TableSample, F
             "Predictions need --lower and --upper (or one of them), or --mean and --std; got "
             f"--{' and --'.join(roles)}."
         )
-    source = ColumnSource.of(frame, request.stated, _LEVEL)
+    source = ColumnSource.of(frame, request.stated, USUAL_LEVEL)
     names = source.names
     if len({find_column(frame, request.roles.target), *names.values()}) <= len(names):
         raise InputError(
             f"The target and {' and '.join(names)} must be different columns. Check their names."
         )
     request = replace(request, stated=names)
-    source = replace(
-        source, level=request.level or level_from_names(names.get("lower"), names.get("upper")) or _LEVEL
-    )
+    level = request.level or level_from_names(names.get("lower"), names.get("upper"))
+    source = replace(source, level=level or USUAL_LEVEL)
     reserved = [*names.values(), *([] if request.compare is None else [find_column(frame, request.compare)])]
     rows = table_sample(frame, request.roles, reserved=reserved, claim=source.stated(frame))
     stated = {name: frame[name].to_numpy()[rows.sample.positions] for name in names.values()}
-    return replace(rows, sample=replace(rows.sample, X=rows.sample.X.assign(**stated))), FromColumns(
-        source, request
-    )
+    sample = replace(rows.sample, X=rows.sample.X.assign(**stated))
+    return replace(rows, sample=sample), FromColumns(source, request)
 
 
 def _from_model(frame: pd.DataFrame, request: Request) -> tuple[TableSample, FromModel]:
@@ -122,19 +116,16 @@ def _from_model(frame: pd.DataFrame, request: Request) -> tuple[TableSample, Fro
     if sample.X.shape[1] == 0:
         raise InputError(
             f"No column is left to predict {rows.target!r} from. Name the inputs with --features, or "
-            "name the "
-            "predictions with --lower and --upper."
+            "name the predictions with --lower and --upper."
         )
     if len(sample) < _FEWEST_FITTED:
         raise InputError(
             f"Fitting a model and testing it takes at least {_FEWEST_FITTED} rows with a target; got "
             f"{len(sample)}."
         )
-    copies = (
-        f"Copies of an earlier row ({sample.n_copies:,}) were kept with it, so that no tested row had "
-        "been seen."
-    )
-    rows = replace(rows, sample=sample, notes=[copies] * sample.copies + rows.notes)
+    rows = replace(rows, sample=sample)
+    if sample.copies:
+        rows = replace(rows, notes=[_COPIES.format(sample.n_copies), *rows.notes])
     procedure = replace(procedure, n_rows=len(sample))
     if own is not None:
         return rows, _from_fitted(own, procedure)
@@ -212,9 +203,8 @@ def _training(rehearsal: Rehearsal, rows: TableSample, request: Request) -> Trai
         for train, test in rehearsal.folds
     ]
     order = np.argsort(np.concatenate([fold.test for fold in rehearsal.folds]))
-    columns, targets = (
-        np.concatenate([getattr(own, name) for own in found])[order] for name in ("column", "target")
-    )
+    columns = np.concatenate([own.column for own in found])[order]
+    targets = np.concatenate([own.target for own in found])[order]
     return replace(training, novelty=Novelty(columns, targets), seen=())
 
 
@@ -247,8 +237,7 @@ def _with_repair(
         updated = None if updated is None else updated[~certain]
         notes.append(
             f"In {row_count(int(certain.sum()))} the outcome is all but certain. They are nearly always "
-            "covered, "
-            "so the repair is calibrated and checked on the other rows alone."
+            "covered, so the repair is calibrated and checked on the other rows alone."
         )
     inputs = tested.X.drop(columns=list(request.stated.values()))
     result = with_repair(

@@ -91,7 +91,8 @@ def _with_columns(model: Model, frame: pd.DataFrame, roles: Roles, select: Selec
     excluded = find_columns(frame, roles.exclude)
     named = None if roles.features is None else find_columns(frame, roles.features)
     if part.named:
-        names, found = list(part.inputs), match_columns(list(part.inputs), list(frame.columns))
+        names = list(part.inputs)
+        found = match_columns(names, list(frame.columns))
         if target in found:
             raise InputError(f"{target!r} is an input of this model. Name the column that it predicts.")
         if set(found) != set(named or found) - set(excluded):

@@ -96,11 +96,8 @@ def rehearse(procedure: Procedure, sample: Sample, request: Request) -> Rehearsa
             "Use finer groups, or audit alone with --no-repair."
         )
     everything = _capped(procedure, sample, np.arange(len(sample)), most)
-    if (
-        procedure.checks_itself
-        and sample.time is None
-        and (len(sample) <= most or request.train_rows is None)
-    ):
+    leaves_rows_to_test = request.train_rows is not None and len(sample) > most
+    if procedure.checks_itself and sample.time is None and not leaves_rows_to_test:
         request.progress(f"{_doing(procedure, request)} on {row_count(len(everything))}")
         final = procedure.fit(sample[everything])
         assert final.checked is not None
@@ -145,13 +142,11 @@ def _folds(procedure: Procedure, sample: Sample, request: Request) -> list[Fold]
     if sample.moments is not None:
         cheap = n <= (BUDGET.refitted if procedure.fits_model else BUDGET.shaped)
         folds = later_folds(sample.moments, _WINDOWS if cheap else 1, _WINDOW, sample.groups)
-        folds = [Fold(train, thin(test, BUDGET.tested)) for train, test in folds]
-    elif n <= BUDGET.refitted:
-        folds = make_folds(sample.y, _FOLDS, groups=sample.groups, random_state=seed)
-    else:
-        share = max(_TEST_SHARE, 1 - (request.train_rows or n) / n)
-        folds = [holdout(sample.y, min(share, BUDGET.tested / n), groups=sample.groups, random_state=seed)]
-    return folds
+        return [Fold(train, thin(test, BUDGET.tested)) for train, test in folds]
+    if n <= BUDGET.refitted:
+        return make_folds(sample.y, _FOLDS, groups=sample.groups, random_state=seed)
+    share = max(_TEST_SHARE, 1 - (request.train_rows or n) / n)
+    return [holdout(sample.y, min(share, BUDGET.tested / n), groups=sample.groups, random_state=seed)]
 
 
 def _capped(procedure: Procedure, sample: Sample, rows: Positions, most: int) -> Positions:
@@ -204,11 +199,8 @@ def _subject(procedure: Procedure) -> str:
 
 
 def _method(procedure: Procedure, sample: Sample, folds: list[Fold]) -> str:
-    subject, tested, trained = (
-        _subject(procedure),
-        sum(len(fold.test) for fold in folds),
-        len(folds[-1].train),
-    )
+    subject, trained = _subject(procedure), len(folds[-1].train)
+    tested = sum(len(fold.test) for fold in folds)
     if sample.time is not None:
         fits = "once" if len(folds) == 1 else f"{len(folds)} times"
         return (

@@ -169,4 +169,6 @@ def audit_table(
 
 
 def _names(names: Name | Iterable[Name] | None) -> list[Name] | None:
-    return None if names is None else [names] if isinstance(names, str | int) else list(names)
+    if names is None:
+        return None
+    return [names] if isinstance(names, str | int) else list(names)
