@@ -80,9 +80,8 @@ def decision_map(
     points = frame.iloc[:, places].to_numpy(dtype=float, na_value=np.nan)
     across, up = (_axis(values, resolution) for values in points.T)
 
-    grid = pd.concat([_typical(column) for _, column in frame.items()], axis=1).iloc[
-        np.zeros(resolution**2, int)
-    ]
+    typical = pd.concat([_typical(column) for _, column in frame.items()], axis=1)
+    grid = typical.iloc[np.zeros(resolution**2, int)]
     for place, values in zip(places, np.meshgrid(across, up), strict=True):
         grid.isetitem(place, values.ravel())
     inputs = grid.set_axis(rows.X.columns, axis=1).reset_index(drop=True) if named else grid.to_numpy()
@@ -112,11 +111,8 @@ def _places(frame: pd.DataFrame, features: Sequence[str | int]) -> list[int]:
     for feature in features:
         check_choice("input", feature, frame.columns if isinstance(feature, str) else range(frame.shape[1]))
         places.append(frame.columns.get_loc(feature) if isinstance(feature, str) else int(feature))
-    if (
-        len(places) != 2
-        or places[0] == places[1]
-        or any(t.kind not in "iuf" for t in frame.dtypes.iloc[places])
-    ):
+    are_numeric = all(dtype.kind in "iuf" for dtype in frame.dtypes.iloc[places])
+    if len(places) != 2 or places[0] == places[1] or not are_numeric:
         raise InputError(f"features must name two different numeric inputs; got {list(features)}.")
     return places
 
@@ -130,9 +126,6 @@ def _axis(values: Floats, resolution: int) -> Floats:
 def _typical(column: pd.Series) -> pd.Series:
     """One value of the column's own type: the median of numbers, else the commonest."""
     known = column.dropna() if column.notna().any() else column
-    typical = (
-        known.sort_values().iloc[[len(known) // 2]]
-        if column.dtype.kind in "iufM"
-        else known.mode(dropna=False)
-    )
-    return typical.iloc[:1].reset_index(drop=True)
+    if column.dtype.kind in "iufM":
+        return known.sort_values().iloc[[len(known) // 2]].reset_index(drop=True)
+    return known.mode(dropna=False).iloc[:1]

@@ -18,18 +18,12 @@ from calibrant.core.results import Progress, Reportable, plain, silent
 from calibrant.core.rows import Inputs, Seed, group_codes
 from calibrant.ensemble.columns import column_members, holds_labels, is_precomputed
 from calibrant.ensemble.composite import with_classes_of
-from calibrant.ensemble.contest import (
-    BEST_MEMBER,
-    CLASS_RULES,
-    NUMBER_RULES,
-    Contest,
-    Scorer,
-    are_classifiers,
-    combiner_names,
-)
+from calibrant.ensemble.contest import BEST_MEMBER, Contest, Scorer, are_classifiers, combiner_names
 from calibrant.ensemble.diversity import Diversity, measure_diversity
 from calibrant.ensemble.members import Estimators, fit_members, named_members
 from calibrant.ensemble.training import training_rows
+
+Combiners = Sequence[str] | Mapping[str, str | BaseEstimator]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +80,7 @@ def compare_combiners(
     X: Inputs,
     y: ArrayLike,
     *,
-    combiners: Sequence[str] | Mapping[str, str | BaseEstimator] | None = None,
+    combiners: Combiners | None = None,
     scoring: str | Scorer | None = None,
     cv: Splits = 5,
     inner_cv: Splits = None,
@@ -146,8 +140,6 @@ def compare_combiners(
         check_choice("scoring", scoring, get_scorer_names())
     scorer = get_scorer(scoring)
 
-    rules = CLASS_RULES if labels else NUMBER_RULES
-    learning = [name for name, entrant in entrants.items() if entrant in rules and rules[entrant].weights]
     folds = rows.folds(cv, random_state=random_state)
     scores, member_scores, weights, predictions, member_predictions = [], [], [], [], []
     for number, fold in enumerate(folds, start=1):
@@ -158,12 +150,13 @@ def compare_combiners(
         contest = Contest(fitted, train, test, inner_cv, n_jobs, random_state, precomputed=table)
         combined = {name: contest.combined(entrant, scorer) for name, entrant in entrants.items()}
         alone = dict(zip(members, contest.members(contest.outputs), strict=True))
-        scores.append({name: own.score(scorer, test) for name, own in combined.items()})
-        member_scores.append({name: own.score(scorer, test) for name, own in alone.items()})
-        weights.append(np.array([combined[name].weights for name in learning]))
+        scores.append({name: own.scored_by(scorer, test) for name, own in combined.items()})
+        member_scores.append({name: own.scored_by(scorer, test) for name, own in alone.items()})
+        weights.append({name: own.weights for name, own in combined.items() if own.weights is not None})
         predictions.append(pd.DataFrame({name: own.predictions for name, own in combined.items()}))
         member_predictions.append(pd.DataFrame({name: own.predictions for name, own in alone.items()}))
 
+    mean_weights = {name: np.mean([own[name] for own in weights], axis=0) for name in weights[0]}
     tested = rows[np.concatenate([fold.test for fold in folds])]
     losses = {
         str(name): (own.to_numpy() != tested.y) * 1.0 if labels else (own.to_numpy() - tested.y) ** 2
@@ -177,7 +170,7 @@ def compare_combiners(
         n=len(rows),
         scores=pd.DataFrame(scores),
         member_scores=pd.DataFrame(member_scores),
-        weights=pd.DataFrame(np.mean(weights, axis=0).reshape(-1, len(members)), learning, list(members)),
+        weights=pd.DataFrame(mean_weights, list(members)).T,
         diversity=measure_diversity(
             pd.concat(member_predictions),
             tested.y,
@@ -189,9 +182,7 @@ def compare_combiners(
     )
 
 
-def _entrants(
-    combiners: Sequence[str] | Mapping[str, str | BaseEstimator] | None, labels: bool
-) -> dict[str, str | BaseEstimator]:
+def _entrants(combiners: Combiners | None, labels: bool) -> dict[str, str | BaseEstimator]:
     known = combiner_names(labels)
     if isinstance(combiners, str):
         combiners = [combiners]

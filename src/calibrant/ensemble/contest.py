@@ -134,6 +134,7 @@ class Predicted(BaseEstimator):
     proba: Floats | None = None
     classes_: Outcomes | None = None
     weights: Floats | None = None
+    """The members' weights, if the combiner learned some."""
 
     def predict(self, X: Inputs) -> Outcomes:
         """The stored numbers or labels."""
@@ -143,7 +144,7 @@ class Predicted(BaseEstimator):
         """The stored probabilities, or shares of the vote."""
         return self.proba
 
-    def score(self, scorer: Scorer, rows: Training) -> float:
+    def scored_by(self, scorer: Scorer, rows: Training) -> float:
         """How good they are as predictions of these rows."""
         weighed = {} if rows.weight is None else {"sample_weight": rows.weight}
         return float(scorer(self, rows.X, rows.y, **weighed))
@@ -175,21 +176,19 @@ class Contest:
 
     def members(self, outputs: Floats) -> list[Predicted]:
         """Each member's own predictions, from its `outputs`."""
-        alone = enumerate(np.eye(len(self.fitted)))
         if self.classes is None:
-            return [Predicted(outputs[:, place], weights=weights) for place, weights in alone]
+            return [Predicted(own) for own in outputs.T]
         labels = self.classes[self._ballots(outputs, "hard").argmax(axis=2)]
         proba = self._ballots(outputs, "soft")
-        return [
-            Predicted(labels[:, place], proba[:, place], self.classes, weights) for place, weights in alone
-        ]
+        return [Predicted(own, proba[:, place], self.classes) for place, own in enumerate(labels.T)]
 
     def combined(self, combiner: str | BaseEstimator, scorer: Scorer) -> Predicted:
         """The predictions of a named combiner, or of a stack with this final model."""
         if combiner == BEST_MEMBER:
             unseen, outputs = self._left_out
-            scores = [member.score(scorer, unseen) for member in self.members(outputs)]
-            return self.members(self.outputs)[first_highest(np.nan_to_num(scores, nan=-np.inf))]
+            scores = [member.scored_by(scorer, unseen) for member in self.members(outputs)]
+            best = first_highest(np.nan_to_num(scores, nan=-np.inf))
+            return replace(self.members(self.outputs)[best], weights=np.eye(len(scores))[best])
         if combiner == STACK:
             return self._stack(RidgeCV() if self.classes is None else LogisticRegression())
         if isinstance(combiner, str):
@@ -197,18 +196,18 @@ class Contest:
         return self._stack(combiner)
 
     def _vote(self, rule: Rule) -> Predicted:
-        weights = shares(None, len(self.fitted))
+        learned = None
         if rule.weights is not None:
             unseen, outputs = self._left_out
-            weights = learn_weights(
-                self._ballots(outputs, rule.how), unseen.truth, rule.weights, unseen.weight
-            )
+            ballots = self._ballots(outputs, rule.how)
+            learned = learn_weights(ballots, unseen.truth, rule.weights, unseen.weight)
+        weights = shares(None, len(self.fitted)) if learned is None else learned
         if self.classes is None:
-            return Predicted(AVERAGES[rule.how](self.outputs, weights), weights=weights)
+            return Predicted(AVERAGES[rule.how](self.outputs, weights), weights=learned)
         scores = weighted_mean(self._ballots(self.outputs, rule.how), weights)
         proba = weighted_mean(self._ballots(self.outputs, "soft"), weights)
         winners = elect(scores, None if self.precomputed else self.test.X, lambda tied: proba[tied])
-        return Predicted(self.classes[winners], scores, self.classes, weights)
+        return Predicted(self.classes[winners], scores, self.classes, learned)
 
     def _stack(self, final: BaseEstimator) -> Predicted:
         unseen, outputs = self._left_out

@@ -1,7 +1,7 @@
 """An ensemble's expected loss as bias plus variance minus diversity."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError
 from calibrant.core.folds import fit_rows
-from calibrant.core.results import Progress, Reportable, plain, silent
+from calibrant.core.results import Progress, Record, Reportable, silent
 from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.copies import seeded_settings
 from calibrant.ensemble.diversity import row_losses
@@ -21,7 +21,7 @@ from calibrant.ensemble.training import training_rows
 
 
 @dataclass(frozen=True)
-class Decomposition(Reportable):
+class Decomposition(Record, Reportable):
     """`loss = bias + variance − diversity`. For the error rate the last two are signed."""
 
     report_page: ClassVar[str] = "ensemble.pages:decomposition_page"
@@ -37,10 +37,6 @@ class Decomposition(Reportable):
     """What a member loses by depending on its training set."""
     diversity: float
     """What the ensemble wins back because its members differ."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON."""
-        return plain(vars(self))
 
 
 def decompose_loss(

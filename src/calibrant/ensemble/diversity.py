@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError, LimitError, check_choice
-from calibrant.core.results import Reportable, plain
+from calibrant.core.results import Record, Reportable
 from calibrant.core.rows import Seed
 from calibrant.ensemble.columns import column_names, holds_labels, prediction_table
 from calibrant.ensemble.rules import favourites, shares
@@ -24,10 +24,11 @@ _MOST_SIZES = 30  # points on that curve
 
 
 @dataclass(frozen=True, eq=False)
-class Diversity(Reportable):
+class Diversity(Record, Reportable):
     """Members compared with each other. A loss is the mean squared error, or for classes the error rate."""
 
     report_page: ClassVar[str] = "ensemble.pages:diversity_page"
+    _derived = ("diversity",)
 
     task: str
     n: int
@@ -55,10 +56,6 @@ class Diversity(Reportable):
         first, second = np.triu_indices(len(names), 1)
         square[first, second] = square[second, first] = self.pairs[measure]
         return pd.DataFrame(square, names, names)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON."""
-        return plain({**vars(self), "diversity": self.diversity})
 
 
 def measure_diversity(
@@ -124,15 +121,14 @@ def measure_diversity(
         loss_of((total - part * own) / (1 - part)) if part < 1 else np.nan
         for part, own in zip(weight, outputs, strict=True)
     ]
+    contributions = np.subtract(without, loss)
     first, second = np.triu_indices(len(names), 1)
     return Diversity(
         task="classification" if labels else "regression",
         n=len(rows),
         loss=loss,
         member_loss=float(weight @ own_losses),
-        members=pd.DataFrame(
-            {"member": names, "loss": own_losses, "contribution": np.subtract(without, loss)}
-        ),
+        members=pd.DataFrame({"member": names, "loss": own_losses, "contribution": contributions}),
         pairs=pd.DataFrame(
             {"first": np.array(names)[first], "second": np.array(names)[second]}
             | {name: square[first, second] for name, square in measures.items()}

@@ -31,14 +31,9 @@ def default_stack(random_state: Seed = 0) -> StackingRegressor:
     >>> len(default_stack().estimators)
     3
     """
-    members = [
-        ("gp", GPRegressor(n_inducing=_INDUCING_POINTS, random_state=random_state)),
-        (
-            "forest",
-            ForestRegressor(splitter="random", min_samples_leaf=_LEAF_SHARE, random_state=random_state),
-        ),
-        ("boosting", BoostingRegressor(random_state=random_state)),
-    ]
+    gp = GPRegressor(n_inducing=_INDUCING_POINTS, random_state=random_state)
+    forest = ForestRegressor(splitter="random", min_samples_leaf=_LEAF_SHARE, random_state=random_state)
+    members = [("gp", gp), ("forest", forest), ("boosting", BoostingRegressor(random_state=random_state))]
     return StackingRegressor(members, "corrected", passthrough=True, shuffle=True, random_state=random_state)
 
 
