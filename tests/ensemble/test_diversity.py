@@ -101,6 +101,7 @@ def test_a_decision_map_holds_other_inputs_at_typical_values():
     assert_array_equal(found.classes[found.ensemble[3]], vote.predict(line))
     assert_array_equal(found.members["linear"], found.ensemble)
     assert found.to_html().count("<svg") == 2
+    assert found.to_dict()["members"] == {"linear": found.ensemble.tolist()}
     with pytest.raises(InputError, match="numeric"):
         ensemble.decision_map(vote, X, y)
 

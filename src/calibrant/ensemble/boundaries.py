@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError, LimitError, check_choice
-from calibrant.core.results import Reportable
+from calibrant.core.results import Record, Reportable
 from calibrant.core.rows import Inputs
 from calibrant.ensemble.sampling import check_count
 from calibrant.ensemble.training import training_rows
@@ -21,7 +21,7 @@ MAX_RESOLUTION = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class DecisionMap(Reportable):
+class DecisionMap(Record, Reportable):
     """Predictions on a grid. Grids are (up, across); for classes they and `y` hold positions in `classes`."""
 
     report_page: ClassVar[str] = "ensemble.pages:decision_page"
