@@ -150,8 +150,8 @@ def planted_row(network, random, reached=200, shift=0.3):
     layout = network.layout
     while True:
         span = layout.row_span(layout.row_starts[random.integers(len(layout.row_starts) - 1)])
-        row, node = network.values[span], layout.node_of_entry[span.start]
-        given = layout.row_label(node, (span.start - layout.offsets[node]) // len(row))
+        row = network.values[span]
+        given = layout.given(span.start)
         share = network.evidence_probability(given)
         if share > 0.02 and np.count_nonzero(row) > 1 and row.max() > shift:
             break

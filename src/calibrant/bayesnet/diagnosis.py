@@ -11,7 +11,7 @@ from scipy.special import entr
 
 from calibrant.bayesnet.evidence import Evidence
 from calibrant.bayesnet.inference.engine import Query
-from calibrant.bayesnet.inference.explanation import most_probable_states
+from calibrant.bayesnet.inference.explanation import most_probable_entries
 from calibrant.bayesnet.inference.posteriors import marginals, posterior
 from calibrant.bayesnet.model import Model
 from calibrant.bayesnet.notation import as_names, assignment
@@ -66,8 +66,9 @@ def most_probable(network: Model, evidence: Evidence, nodes: str | Sequence[str]
     layout = network.layout
     log_evidence = Query(network, (), evidence).run().log_probability
     if nodes is None:
-        numbers, log_joint = most_probable_states(network, evidence)
-        states = {layout.names[node]: layout.states[node][state] for node, state in numbers.items()}
+        entries, log_joint = most_probable_entries(network, evidence)
+        likeliest = map(layout.own_state, entries.tolist())
+        states = {name: state for name, state in likeliest if layout.index[name] not in evidence.states}
         logarithm = min(log_joint - log_evidence, 0.0)
     else:
         names = as_names(nodes)

@@ -71,13 +71,13 @@ def change_table(original: Model, values: np.ndarray, free: np.ndarray | None = 
     in_pair = np.bincount(layout.row_of_entry, moved)[layout.row_of_entry] == 2
     pairs = np.flatnonzero(moved & in_pair).reshape(-1, 2)
     entries = np.setdiff1d(np.flatnonzero(listed), pairs[listed[pairs[:, 0]], 1])
-    rows, states = layout.row_of_entry[entries], [state for own in layout.states for state in own]
+    rows = layout.row_of_entry[entries]
     names = {row: layout.row_name(layout.row_starts[row]) for row in set(rows.tolist())}
     columns = {
         "parameter": [layout.label(entry) for entry in entries.tolist()],
         "node": [layout.names[node] for node in layout.node_of_entry[entries]],
         "row": [names[row] for row in rows.tolist()],
-        "state": [states[state] for state in layout.state_of_entry[entries].tolist()],
+        "state": [layout.own_state(entry)[1] for entry in entries.tolist()],
         "before": original.values[entries],
         "after": values[entries],
         "change": values[entries] - original.values[entries],

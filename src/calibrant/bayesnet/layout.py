@@ -178,24 +178,24 @@ class Layout:
         family = (*self.parents[node], node)
         return table[np.ix_(*(wanted.get(member, range(self.cards[member])) for member in family))].ravel()
 
+    def own_state(self, entry: int) -> tuple[str, str]:
+        """The node and the state that an entry is the probability of."""
+        node = self.node_of_entry[entry]
+        return self.names[node], self.states[node][(entry - self.offsets[node]) % self.cards[node]]
+
     def label(self, entry: int) -> str:
         """The name of a parameter, such as P(B=b | A=a)."""
-        node = self.node_of_entry[entry]
-        state = self.states[node][entry - self.row_span(entry).start]
-        return self._given(assignment(self.names[node], state), entry)
+        return probability_text(assignment(*self.own_state(entry)), self.given(entry))
 
     def row_name(self, entry: int) -> str:
         """The name of an entry's row, such as P(B | A=a)."""
-        return self._given(node_text(self.names[self.node_of_entry[entry]]), entry)
+        return probability_text(node_text(self.names[self.node_of_entry[entry]]), self.given(entry))
 
-    def _given(self, event: str, entry: int) -> str:
+    def given(self, entry: int) -> str:
+        """The parents' states in an entry's row."""
         node = self.node_of_entry[entry]
-        return probability_text(event, self.row_label(node, (entry - self.offsets[node]) // self.cards[node]))
-
-    def row_label(self, node: int, row: int) -> str:
-        """The parents' states in one row of a table."""
-        states = np.unravel_index(row, self.shapes[node][:-1])
-        pairs = zip(self.parents[node], states, strict=True)
+        states = np.unravel_index(entry - self.offsets[node], self.shapes[node])
+        pairs = zip(self.parents[node], states[:-1], strict=True)
         return ", ".join(assignment(self.names[parent], self.states[parent][k]) for parent, k in pairs)
 
     def labels(self) -> list[str]:

@@ -167,7 +167,7 @@ def _checked(layout: Layout, values: np.ndarray) -> np.ndarray:
     def fault(row: int, problem: str) -> NodeError:
         node = int(layout.node_of_entry[starts[row]])
         within = int(starts[row] - layout.offsets[node]) // len(layout.states[node])
-        name, given = layout.names[node], layout.row_label(node, within)
+        name, given = layout.names[node], layout.given(starts[row])
         place = f"node {name!r} given {given}" if given else f"node {name!r}"
         return NodeError(f"The row of {place} {problem}", name, within)
 
