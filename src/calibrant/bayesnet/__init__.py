@@ -9,12 +9,12 @@ from calibrant.bayesnet.peers import from_pgmpy, from_pyagrum, to_pgmpy, to_pyag
 from calibrant.core.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from calibrant.bayesnet.analysis import SensitivityResult, analyse_sensitivity
     from calibrant.bayesnet.cases.files import read_cases
     from calibrant.bayesnet.diagnosis import Explanation, FindingsResult
     from calibrant.bayesnet.inspection import Differences
     from calibrant.bayesnet.learning.learner import learn
     from calibrant.bayesnet.learning.result import LearningResult
+    from calibrant.bayesnet.sensitivity import SensitivityResult, analyse_sensitivity
     from calibrant.bayesnet.tuning.result import TuningResult
     from calibrant.bayesnet.tuning.single import single_changes
     from calibrant.bayesnet.tuning.spec import read_demands
@@ -49,9 +49,9 @@ _HOMES = {
     "Explanation": "diagnosis",
     "FindingsResult": "diagnosis",
     "LearningResult": "learning.result",
-    "SensitivityResult": "analysis",
+    "SensitivityResult": "sensitivity",
     "TuningResult": "tuning.result",
-    "analyse_sensitivity": "analysis",
+    "analyse_sensitivity": "sensitivity",
     "learn": "learning.learner",
     "read_cases": "cases.files",
     "read_demands": "tuning.spec",

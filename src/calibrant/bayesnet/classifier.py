@@ -8,7 +8,7 @@ import numpy as np
 
 from calibrant.bayesnet.cases.states import intervals_of
 from calibrant.bayesnet.cases.table import Cases, encode_cases
-from calibrant.bayesnet.inference.batches import refuse_impossible, state_posteriors
+from calibrant.bayesnet.inference.batches import run_cases
 from calibrant.bayesnet.model import Model, Node
 from calibrant.core.arrays import Floats
 from calibrant.core.rows import Inputs
@@ -49,12 +49,9 @@ class NodePredictor:
 
     @cached_property
     def network(self) -> Model:
-        parts = zip(
-            self.names, self.states, self.tables, self.parents, self.levels, self.aliases, strict=True
-        )
         return Model(
-            Node(name, states, table, parents, levels=ends, aliases=aliases)
-            for name, states, table, parents, ends, aliases in parts
+            Node(*part, levels=self.levels[k], aliases=self.aliases[k])
+            for k, part in enumerate(zip(self.names, self.states, self.tables, self.parents, strict=True))
         )
 
     def predict_forecast(self, X: Inputs, level: float | None = None) -> Probabilities:
@@ -65,7 +62,5 @@ class NodePredictor:
 
 def node_forecast(network: Model, cases: Cases, node: int) -> Probabilities:
     """A node's posterior in each case, from the other nodes."""
-    others = cases.without([node])
-    batch = state_posteriors(network, others, [node])
-    refuse_impossible(network, others, batch)
+    batch = run_cases(network, cases.without([node]), [node]).checked()
     return Probabilities(batch.per_case.T, np.array(network.layout.states[node], dtype=object))

@@ -47,7 +47,7 @@ def find_contradictions(
     """
     layout, values = network.layout, network.values.copy()
     cases = cases.take(thin(np.arange(len(cases)), BUDGET.searched, seed))
-    engine = CaseEngine(network, cases, ())
+    engine = CaseEngine(network, cases)
     contradictions: list[Contradiction] = []
     while len(contradictions) < MOST_FOUND:
         counts = engine.run(values, cases, count=True).expected_counts

@@ -64,7 +64,7 @@ def _copies(network: Model, cases: Cases) -> Positions | None:
         if patterns.max() + 1 > (1 - _HARMLESS_SHARE) * len(cases):
             return None
     # The network may be wrong about what is rare, so one step of learning has a say too.
-    engine, rows = CaseEngine(network, cases, ()), network.layout.row_of_entry
+    engine, rows = CaseEngine(network, cases), network.layout.row_of_entry
     given = engine.run(network.values, cases, count=True)
     counts = given.expected_counts + network.values
     fitted = engine.run(counts / np.bincount(rows, counts)[rows], cases)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from calibrant.bayesnet.evidence import Evidence
+from calibrant.bayesnet.evidence import NO_EVIDENCE, Evidence
 from calibrant.bayesnet.inference.engine import Query
 from calibrant.bayesnet.inference.explanation import most_probable_entries
 from calibrant.bayesnet.inference.posteriors import marginals, posterior
@@ -88,7 +88,7 @@ def value_of_information(
     if node in evidence.states:
         raise InputError(f"{target!r} is observed, so there is nothing to learn about it. Name another node.")
     belief = Query(network, (node,), evidence).run().posterior
-    others = evidence.only([other for other in evidence.nodes if other != node])
+    others = evidence.without(node)
     joint = np.zeros((len(belief), layout.state_starts[-1]))  # the target's state, by each state of each node
     for state in np.flatnonzero(belief).tolist():
         supposed = Evidence({**others.states, node: state}, others.likelihoods)
@@ -124,7 +124,7 @@ def weigh_findings(network: Model, target: str, state: str | None, evidence: Evi
     for finding in evidence.nodes:
         own = evidence.only([finding])
         alone = Query(network, (node,), own).run()
-        rest = Query(network, (node,), evidence.only([n for n in evidence.nodes if n != finding])).run()
+        rest = Query(network, (node,), evidence.without(finding)).run()
         expected, from_others = alone.log_probability, whole.log_probability - rest.log_probability
         conflict += expected
         rows.append(
@@ -141,7 +141,7 @@ def weigh_findings(network: Model, target: str, state: str | None, evidence: Evi
         )
     return FindingsResult(
         event=assignment(target, layout.states[node][chosen]),
-        prior=float(Query(network, (node,), Evidence({}, {})).run().posterior[chosen]),
+        prior=float(Query(network, (node,), NO_EVIDENCE).run().posterior[chosen]),
         probability=float(whole.posterior[chosen]),
         conflict=conflict,
         findings=pd.DataFrame(sorted(rows, key=lambda row: -abs(row["weight"]))),

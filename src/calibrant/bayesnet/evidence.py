@@ -2,22 +2,23 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sized
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from calibrant.bayesnet.layout import Layout
 from calibrant.bayesnet.notation import StateSet, assignment, membership, node_text, parse_evidence
+from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
 
-EvidenceLike = Mapping[str, Any] | str | None
+EvidenceLike = Mapping[str, object] | str | None
 
 
 @runtime_checkable
 class _Keyed(Protocol):
     """A mapping or a pandas Series."""
 
-    def items(self) -> Iterable[tuple[Any, Any]]: ...
+    def items(self) -> Iterable[tuple[str, object]]: ...
 
 
 class ImpossibleEvidenceError(InputError):
@@ -29,7 +30,7 @@ class Evidence:
     """Observed states, and likelihoods with a weight for each state, by node number."""
 
     states: dict[int, int]
-    likelihoods: dict[int, np.ndarray]
+    likelihoods: dict[int, Floats]
 
     @property
     def nodes(self) -> list[int]:
@@ -41,6 +42,14 @@ class Evidence:
             {node: self.states[node] for node in nodes if node in self.states},
             {node: self.likelihoods[node] for node in nodes if node in self.likelihoods},
         )
+
+    def without(self, node: int) -> "Evidence":
+        """The part that concerns other nodes."""
+        return self.only([other for other in self.nodes if other != node])
+
+    def weights(self, node: int, layout: Layout) -> Floats:
+        """An observed node's likelihood, which is 0 or 1 if its state is known."""
+        return self.likelihoods.get(node, 1.0 * (np.arange(layout.cards[node]) == self.states.get(node)))
 
     def describe(self, layout: Layout) -> str:
         """As it would be typed."""
@@ -54,10 +63,13 @@ class Evidence:
         return ", ".join(words)
 
 
+NO_EVIDENCE = Evidence({}, {})
+
+
 def read_evidence(layout: Layout, evidence: EvidenceLike) -> Evidence:
     """Check a mapping from node to state, set of states or likelihood, or the same as text."""
     if evidence is None:
-        return Evidence({}, {})
+        return NO_EVIDENCE
     if isinstance(evidence, str):
         evidence = parse_evidence(evidence)
     if not isinstance(evidence, dict | _Keyed):
@@ -79,7 +91,7 @@ def read_evidence(layout: Layout, evidence: EvidenceLike) -> Evidence:
     return Evidence(states, likelihoods)
 
 
-def _likelihood(layout: Layout, node: int, observed: Any) -> np.ndarray:
+def _likelihood(layout: Layout, node: int, observed: Sized) -> Floats:
     states = layout.states[node]
     if isinstance(observed, _Keyed):
         by_state = {layout.state(node, state): weight for state, weight in observed.items()}
@@ -88,9 +100,7 @@ def _likelihood(layout: Layout, node: int, observed: Any) -> np.ndarray:
         weights = np.array(observed, dtype=float)
     except (TypeError, ValueError):
         weights = np.empty(0)
-    if weights.shape != (len(states),) or not (
-        np.isfinite(weights).all() and weights.min() >= 0 < weights.max()
-    ):
+    if weights.shape != (len(states),) or not (weights.min() >= 0 and 0 < weights.max() < np.inf):
         raise InputError(
             f"A likelihood for {layout.names[node]!r} needs {len(states)} weights, one for each of "
             f"{', '.join(states)}, none negative and not all zero; got {observed!r}."

@@ -1,4 +1,4 @@
-"""A node's table as a frame, and the differences between two networks."""
+"""The differences between two networks."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -30,15 +30,6 @@ class Differences(Reportable):
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON."""
         return plain({"identical": self.identical, **vars(self)})
-
-
-def table(network: Model, name: str) -> pd.DataFrame:
-    """See `Network.table`."""
-    node = network.nodes[network.layout.names[network.layout.node(name)]]
-    given = [network.nodes[parent].states for parent in node.parents]
-    index = pd.MultiIndex.from_product(given, names=node.parents) if given else None
-    columns = pd.Index(node.states, name=node.name)
-    return pd.DataFrame(node.table.reshape(-1, len(columns)), index, columns, copy=True)
 
 
 def differences(first: Model, second: Model, tolerance: float) -> Differences:

@@ -70,12 +70,7 @@ class Network(Model):
         return posterior(self, target, read_evidence(self.layout, evidence))
 
     def marginals(self, evidence: EvidenceLike = None) -> "Marginals":
-        """The posterior of every node, as a mapping of node to Series.
-
-        Parameters
-        ----------
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
+        """The posterior of every node, as a mapping of node to Series. `evidence` is as for `query`.
 
         Examples
         --------
@@ -90,12 +85,7 @@ class Network(Model):
     def evidence_probability(self, evidence: EvidenceLike, *, log: bool = False) -> float:
         """P(evidence), which is zero for impossible evidence. Its natural `log` never underflows.
 
-        Parameters
-        ----------
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
-        log
-            Whether to give the logarithm.
+        `evidence` is as for `query`.
         """
         from calibrant.bayesnet.inference.engine import Propagation, Query
 
@@ -121,33 +111,21 @@ class Network(Model):
         >>> Network([rain, wet]).posteriors({"wet": ["Yes", None]}, "Rain")["yes"].round(2).tolist()
         [0.6, 0.2]
         """
-        from calibrant.bayesnet.prediction import posteriors
+        from calibrant.bayesnet.inference.batches import posteriors
 
         return posteriors(self, cases, targets)
 
     def log_likelihoods(self, cases: "Inputs") -> "pd.Series":
         """The natural logarithm of each case's probability, which is -inf for an impossible case.
 
-        Parameters
-        ----------
-        cases
-            A table with a row for each case and a column for each observed node.
+        The `cases` are as for `posteriors`.
         """
-        from calibrant.bayesnet.prediction import log_likelihoods
+        from calibrant.bayesnet.inference.batches import log_likelihoods
 
         return log_likelihoods(self, cases)
 
     def sample(self, n: int, *, missing: float = 0.0, random_state: int | None = 0) -> "pd.DataFrame":
-        """`n` cases drawn from the network, with the share `missing` of the cells left empty at random.
-
-        Parameters
-        ----------
-        n
-            The number of cases.
-        missing
-            The share of cells to leave empty.
-        random_state
-            The seed.
+        """`n` cases drawn with the seed `random_state`, with the share `missing` of the cells left empty.
 
         Examples
         --------
@@ -164,12 +142,7 @@ class Network(Model):
     ) -> "Explanation":
         """The most probable explanation: the likeliest joint state of `nodes`, or of all unobserved ones.
 
-        Parameters
-        ----------
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
-        nodes
-            The nodes to explain.
+        `evidence` is as for `query`.
         """
         from calibrant.bayesnet.diagnosis import most_probable
 
@@ -182,15 +155,7 @@ class Network(Model):
 
         The columns are the mutual information in `bits`, its `share` of the target's entropy, the chance
         that the observation `changes_answer` (the most probable state), and the `chance_right` afterwards.
-
-        Parameters
-        ----------
-        target
-            The node of interest.
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
-        candidates
-            The nodes that could be observed.
+        `evidence` is as for `query`.
         """
         from calibrant.bayesnet.diagnosis import value_of_information
 
@@ -201,14 +166,7 @@ class Network(Model):
     ) -> "FindingsResult":
         """Which findings drove the posterior of a state (by default the likeliest), and which conflict.
 
-        Parameters
-        ----------
-        target
-            The node of interest.
-        state
-            One of its states.
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
+        `evidence` is as for `query`.
         """
         from calibrant.bayesnet.diagnosis import weigh_findings
 
@@ -228,27 +186,22 @@ class Network(Model):
         """
         chosen, nodes = read_evidence(self.layout, settings), list(self.nodes.values())
         for node in chosen.nodes:
-            certain = np.arange(self.layout.cards[node]) == chosen.states.get(node)
-            weights = chosen.likelihoods.get(node, certain)
+            weights = chosen.weights(node, self.layout)
             nodes[node] = replace(nodes[node], table=weights / weights.sum(), parents=())
         return self._rebuilt(nodes)
 
     def table(self, node: str) -> "pd.DataFrame":
         """A node's table, with a row for each combination of its parents' states."""
-        from calibrant.bayesnet.inspection import table
+        import pandas as pd
 
-        return table(self, node)
+        own = self.nodes[self.layout.names[self.layout.node(node)]]
+        given = [self.nodes[parent].states for parent in own.parents]
+        index = pd.MultiIndex.from_product(given, names=own.parents) if given else None
+        columns = pd.Index(own.states, name=own.name)
+        return pd.DataFrame(own.table.reshape(-1, len(columns)), index, columns, copy=True)
 
     def differences(self, other: "Network", tolerance: float = 1e-12) -> "Differences":
-        """How `other` differs from this network, in its graph and by more than `tolerance` in its numbers.
-
-        Parameters
-        ----------
-        other
-            The second network.
-        tolerance
-            The largest difference between probabilities that is ignored.
-        """
+        """How `other` differs from this network, in its graph and by more than `tolerance` in its numbers."""
         from calibrant.bayesnet.inspection import differences
 
         return differences(self, other, tolerance)
@@ -256,14 +209,7 @@ class Network(Model):
     def derivatives(self, target: str, state: str, evidence: EvidenceLike = None) -> "pd.Series":
         """The derivative of P(target=state | evidence) for each parameter, in the order of `values`.
 
-        Parameters
-        ----------
-        target
-            The node of interest.
-        state
-            One of its states.
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
+        `evidence` is as for `query`.
         """
         from calibrant.bayesnet.sensitivity import derivatives
 
@@ -272,14 +218,7 @@ class Network(Model):
     def sensitivity(self, target: str, state: str, evidence: EvidenceLike = None) -> "pd.DataFrame":
         """A row per parameter t, steepest first, with P(target=state | evidence) = (αt + β)/(γt + δ).
 
-        Parameters
-        ----------
-        target
-            The node of interest.
-        state
-            One of its states.
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
+        `evidence` is as for `query`.
         """
         from calibrant.bayesnet.sensitivity import sensitivity
 
@@ -288,12 +227,7 @@ class Network(Model):
     def tipping_points(self, target: str, evidence: EvidenceLike = None) -> "pd.DataFrame":
         """The values, nearest first, at which one parameter changes the target's most probable state.
 
-        Parameters
-        ----------
-        target
-            The node of interest.
-        evidence
-            What is observed: a mapping of node to state, or text such as "Pain=rest, Age!=young".
+        `evidence` is as for `query`.
         """
         from calibrant.bayesnet.sensitivity import tipping_points
 

@@ -78,9 +78,9 @@ def read_expression(text: str, start: int = 0) -> tuple[Expression, int]:
     given: dict[str, Observation | None] = {}
     if end == "|":
         given, position, end = _read_items(text, position)
-    if end != ")" or any(isinstance(state, tuple) for state in event.values()):
+    states = {node: state for node, state in event.items() if not isinstance(state, tuple)}
+    if end != ")" or len(states) < len(event):  # a likelihood is no event
         raise _unreadable(text)
-    states = {node: None if isinstance(state, tuple) else state for node, state in event.items()}
     return Expression(states, _all_stated(given, text)), position
 
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +10,12 @@ from calibrant.bayesnet.model import Node
 from calibrant.bayesnet.network import Network
 from calibrant.core.errors import InputError, MissingExtraError
 
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pyagrum import BayesNet
 
-def to_pgmpy(network: Network) -> Any:
+
+def to_pgmpy(network: Network) -> "DiscreteBayesianNetwork":
     """The network as a pgmpy `DiscreteBayesianNetwork`.
 
     Parameters
@@ -44,7 +48,7 @@ def to_pgmpy(network: Network) -> Any:
     return model
 
 
-def from_pgmpy(model: Any) -> Network:
+def from_pgmpy(model: "DiscreteBayesianNetwork") -> Network:
     """A pgmpy `DiscreteBayesianNetwork` as a network. Names become text.
 
     Parameters
@@ -62,7 +66,7 @@ def from_pgmpy(model: Any) -> Network:
     """
     tables = {table.variable: table for table in model.get_cpds()}
     for name in model.nodes():
-        if not hasattr(tables.get(name), "state_names"):
+        if not isinstance(tables.get(name), _library("pgmpy.factors.discrete").DiscreteFactor):
             raise InputError(f"Node {name!r} has no table of probabilities. Give it a TabularCPD.")
     nodes = []
     for name in model.nodes():
@@ -72,15 +76,14 @@ def from_pgmpy(model: Any) -> Network:
         for axis, parent in enumerate(parents):  # each pgmpy table has its own order of a parent's states
             listed, own = list(table.state_names[parent]), tables[parent].state_names[parent]
             if set(listed) != set(own):
-                raise InputError(
-                    f"The tables of {name!r} and {parent!r} disagree on the states of {parent!r}."
-                )
+                message = f"The tables of {name!r} and {parent!r} disagree on the states of {parent!r}."
+                raise InputError(message)
             values = values.take([listed.index(state) for state in own], axis)
         nodes.append(Node(name, table.state_names[name], values, parents))
     return Network(nodes, model.name or "unnamed")
 
 
-def to_pyagrum(network: Network) -> Any:
+def to_pyagrum(network: Network) -> "BayesNet":
     """The network as a pyAgrum `BayesNet`, in full precision.
 
     Parameters
@@ -106,7 +109,7 @@ def to_pyagrum(network: Network) -> Any:
     return model
 
 
-def from_pyagrum(model: Any) -> Network:
+def from_pyagrum(model: "BayesNet") -> Network:
     """A pyAgrum `BayesNet` as a network.
 
     Parameters

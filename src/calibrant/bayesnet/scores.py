@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from calibrant.bayesnet.cases.states import GAP
 from calibrant.bayesnet.cases.table import Cases
-from calibrant.bayesnet.inference.batches import CaseEngine
+from calibrant.bayesnet.inference.batches import run_cases
 from calibrant.bayesnet.model import Model
 from calibrant.core.arrays import Floats
 
@@ -33,24 +33,22 @@ def compare_scores(before: Floats, after: Floats, cases: Cases) -> dict[str, flo
         units = len(np.unique(cases.groups[finite]))
         spread = max(spread * (units - 1) / max(n - 1, 1), units * totals @ totals)
     reach = stdtrit(units - 1, (1 + _CONFIDENCE) / 2) * np.sqrt(spread / (units - 1)) if units > 1 else np.nan
-    losses = {"before": -shares @ before, "after": -shares @ after}
-    figures = {
-        "n": n,
-        **losses,
-        "gain": gain,
-        "low": gain - reach,
-        "high": gain + reach,
-        "impossible": impossible,
+    return {
+        "n": float(n),
+        "before": float(-shares @ before),
+        "after": float(-shares @ after),
+        "gain": float(gain),
+        "low": float(gain - reach),
+        "high": float(gain + reach),
+        "impossible": float(impossible),
     }
-    return {name: float(figure) for name, figure in figures.items()}
 
 
 def score_table(original: Model, changed: Model, cases: Cases, targets: Sequence[int]) -> pd.DataFrame:
     """`compare_scores` for whole cases, and for each target that they observe, given the other nodes."""
 
     def log_probabilities(seen: Cases) -> Floats:
-        runs = (CaseEngine(net, seen, ()).run(net.values, seen) for net in (original, changed))
-        return np.array([run.log_probabilities for run in runs])
+        return np.array([run_cases(network, seen).log_probabilities for network in (original, changed)])
 
     whole = log_probabilities(cases)
     rows = [{"predicting": WHOLE_CASE, **compare_scores(whole[0], whole[1], cases)}]

@@ -1,15 +1,22 @@
 """How a posterior depends on each parameter when the rest of its row varies in proportion."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from calibrant.bayesnet.evidence import Evidence
+from calibrant.bayesnet.evidence import Evidence, EvidenceLike, read_evidence
 from calibrant.bayesnet.inference.engine import SMALLEST_SAFE, Propagation, Query
 from calibrant.bayesnet.limits import check_memory
 from calibrant.bayesnet.model import Model
+from calibrant.bayesnet.notation import assignment, probability_text
+from calibrant.core.errors import InputError
 from calibrant.core.jit import compiled
+from calibrant.core.results import Reportable, plain
+
+if TYPE_CHECKING:
+    from calibrant.bayesnet.network import Network
 
 _BYTES_PER_NAMED_PARAMETER = 400
 
@@ -50,11 +57,8 @@ def slopes(
 
 def lines(query: Query, run: Propagation, event: np.ndarray, shares: np.ndarray | None = None) -> Lines:
     """The sensitivity functions of an event, given as ones and zeros over the targets' states."""
-    return Lines(
-        float(run.posterior @ event),
-        slopes(query, run, event, shares),
-        slopes(query, run, np.ones(len(event)), shares),
-    )
+    joint = slopes(query, run, event, shares)
+    return Lines(float(run.posterior @ event), joint, slopes(query, run, np.ones(len(event)), shares))
 
 
 @compiled()
@@ -106,11 +110,10 @@ def sensitivity(network: Model, target: str, state: str, evidence: Evidence) -> 
     # Only the ratio of the two lines matters, so an unrepresentable P(e) is scaled to one.
     scale = np.exp(run.log_probability) if abs(run.log_probability) < -np.log(SMALLEST_SAFE) else 1.0
     value, alpha, gamma = network.values[order], scale * found.joint[order], scale * found.evidence[order]
+    nodes = network.layout.node_of_entry[order]
     columns = {
         "parameter": pd.Categorical.from_codes(order, dtype=parameter_names, validate=False),
-        "node": pd.Categorical.from_codes(
-            network.layout.node_of_entry[order], dtype=node_names, validate=False
-        ),
+        "node": pd.Categorical.from_codes(nodes, dtype=node_names, validate=False),
         "value": value,
         "derivative": derivative[order],
         "alpha": alpha,
@@ -184,3 +187,69 @@ def _names(network: Model) -> tuple[pd.CategoricalDtype, pd.CategoricalDtype]:
             pd.CategoricalDtype(pd.Index(names, dtype=object)) for names in (layout.labels(), layout.names)
         )
     return layout.cache["names"]
+
+
+@dataclass(frozen=True, eq=False)
+class SensitivityResult(Reportable):
+    """`parameters` holds the rows of `Network.sensitivity` whose derivative is not zero."""
+
+    report_page: ClassVar[str] = "bayesnet.pages:sensitivity_page"
+    summary_page: ClassVar[str] = "bayesnet.sensitivity:sensitivity_summary"
+
+    network: "Network"
+    query: str
+    target: str
+    observed: tuple[str, ...]
+    probability: float
+    most_probable_state: str
+    parameters: pd.DataFrame
+    tipping_points: pd.DataFrame
+
+    def to_dict(self, top: int | None = None) -> dict[str, Any]:
+        """Plain data, with the `top` rows of each table."""
+        return {
+            "query": self.query,
+            "probability": self.probability,
+            "most_probable_state": self.most_probable_state,
+            "n_parameters": self.network.layout.size,
+            "n_influential": len(self.parameters),
+            "parameters": plain(self.parameters.iloc[:top]),
+            "tipping_points": plain(self.tipping_points.iloc[:top]),
+        }
+
+
+def analyse_sensitivity(
+    network: "Network", target: str, state: str | None = None, evidence: EvidenceLike = None
+) -> SensitivityResult:
+    """Which table entries a posterior depends on, and where its most probable state changes.
+
+    Parameters
+    ----------
+    network, target, state, evidence
+        The posterior P(target=state | evidence). The state is the most probable one by default.
+
+    Examples
+    --------
+    >>> from calibrant.bayesnet import Network, Node
+    >>> rain = Node("Rain", ["yes", "no"], [0.2, 0.8])
+    >>> wet = Node("Wet", ["yes", "no"], [[0.9, 0.1], [0.15, 0.85]], parents=["Rain"])
+    >>> analyse_sensitivity(Network([rain, wet]), "Rain", "yes", "Wet=yes").parameters["node"].iloc[0]
+    'Wet'
+    """
+    if not isinstance(target, str):
+        raise InputError(f"Name one node as the target; got {target!r}.")
+    layout = network.layout
+    posterior = network.query(target, evidence)
+    state = str(posterior.idxmax() if state is None else state)
+    table = network.sensitivity(target, state, evidence)
+    observed = read_evidence(layout, evidence)
+    return SensitivityResult(
+        network,
+        probability_text(assignment(target, state), observed.describe(layout)),
+        target,
+        tuple(layout.names[node] for node in observed.nodes),
+        float(posterior[state]),
+        str(posterior.idxmax()),
+        table[table["derivative"] != 0],
+        network.tipping_points(target, evidence),
+    )

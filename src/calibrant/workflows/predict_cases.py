@@ -9,7 +9,7 @@ import pyarrow as pa
 from calibrant.bayesnet import read_cases, read_network
 from calibrant.bayesnet.cases.files import case_frame, case_stream, is_case_file
 from calibrant.bayesnet.cases.table import encode_cases, node_columns, warn_of_misspelt_columns
-from calibrant.bayesnet.inference.batches import describe_impossible, state_posteriors
+from calibrant.bayesnet.inference.batches import run_cases
 from calibrant.bayesnet.notation import assignment
 from calibrant.core.files import PathLike
 from calibrant.core.wording import row_count
@@ -79,10 +79,10 @@ class CasePredictions:
     def _posteriors(self, frame: pd.DataFrame) -> Columns:
         network, layout = self.network, self.network.layout
         cases = encode_cases(network, frame, self.n_rows).without(self.targets)
-        batch = state_posteriors(network, cases, self.nodes)
+        batch = run_cases(network, cases, self.nodes)
         impossible = np.isneginf(batch.log_probabilities)
         if impossible.any() and not self.n_impossible:
-            self.notes.append(describe_impossible(network, cases, batch))
+            self.notes.append(batch.describe_impossible())
         self.n_impossible += int(impossible.sum())
         batch.per_case[:, impossible] = np.nan
         if len(self.targets) != 1:

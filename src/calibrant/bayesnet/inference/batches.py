@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from calibrant.bayesnet.cases.table import Cases
-from calibrant.bayesnet.evidence import ImpossibleEvidenceError
+from calibrant.bayesnet.cases.table import Cases, checked_cases
+from calibrant.bayesnet.evidence import NO_EVIDENCE, ImpossibleEvidenceError
 from calibrant.bayesnet.inference import circuit
-from calibrant.bayesnet.inference.engine import SMALLEST_SAFE, Plan, Propagation, Query, impossible_part
+from calibrant.bayesnet.inference.engine import SMALLEST_SAFE, Plan, Propagation, Query, why_impossible
 from calibrant.bayesnet.model import Model
+from calibrant.bayesnet.notation import as_names
 from calibrant.core.arrays import Floats, Positions
+from calibrant.core.errors import InputError
+from calibrant.core.rows import Inputs
 from calibrant.core.wording import listing
+from calibrant.tables import as_frame
 
 # Planning for one case's own gaps takes about as long as this many steps of a circuit, for each node.
 _PLANNING_COST = 700
@@ -22,11 +28,32 @@ _BYTES_PER_ENTRY = 2 * 8 * circuit.LANES
 class Batch:
     """What one pass over the cases found. An impossible case has -inf, and adds nothing to the rest."""
 
+    network: Model
+    cases: Cases
     log_probabilities: Floats
     expected_counts: Floats
     """For each table entry, how many cases are expected to have its state and its parents' states."""
     per_case: Floats
     """The same for each case alone, summed into the groups that were asked for: (groups, cases)."""
+
+    def describe_impossible(self) -> str:
+        """The rows that the network rules out and why, or nothing."""
+        ruled_out = np.flatnonzero(np.isneginf(self.log_probabilities))
+        if not len(ruled_out):
+            return ""
+        first, *others = map(str, self.cases.positions[ruled_out] + 1)
+        cause = why_impossible(self.network, self.cases.evidence(ruled_out[0]))
+        more = f" So {'are rows' if len(others) > 1 else 'is row'} {listing(others)}." if others else ""
+        return f"Row {first} of the cases is impossible: {cause}.{more}"
+
+    def checked(self) -> Self:
+        """The batch, unless the network gives probability zero to a case."""
+        if found := self.describe_impossible():
+            raise ImpossibleEvidenceError(
+                f"{found} Correct the cases or, if they are right, let the network learn from them: "
+                "calibrant bayesnet learn --free-zeros."
+            )
+        return self
 
 
 class CaseEngine:
@@ -36,12 +63,12 @@ class CaseEngine:
     observations cut the network into small pieces.
     """
 
-    def __init__(self, network: Model, cases: Cases, wanted: Sequence[int]) -> None:
+    def __init__(self, network: Model, cases: Cases, wanted: Sequence[int] = ()) -> None:
         layout = network.layout
         self.network, self.wanted = network, tuple(wanted)
         self.terms: np.ndarray | None = None
-        plan = Plan(layout, (), (), (), [*cases.nodes.tolist(), *wanted])
-        own_plan = Plan(layout, (), list(cases.evidence(0).states), (), self.wanted)
+        plan = Plan(layout, (), NO_EVIDENCE, [*cases.nodes.tolist(), *wanted])
+        own_plan = Plan(layout, (), cases.evidence(0), self.wanted)
         fits = plan.n_bytes / 16 * _BYTES_PER_ENTRY + 16 * plan.cost <= network.memory_limit_gb * 1e9
         if not fits or plan.cost > _PLANNING_COST * len(plan.nodes) + 2 * own_plan.cost:
             return
@@ -83,14 +110,14 @@ class CaseEngine:
                 mass = run.gradient(np.ones(1)) * values[query.entries]
                 counts[query.entries] += cases.counts[case] * mass
                 per_case[:, case] = np.bincount(groups[query.entries] + 1, mass, len(per_case) + 1)[1:]
-        return Batch(logs, counts, per_case)
+        return Batch(self.network, cases, logs, counts, per_case)
 
 
-def state_posteriors(network: Model, cases: Cases, targets: Sequence[int]) -> Batch:
-    """`per_case` holds the targets' posteriors, state after state."""
+def run_cases(network: Model, cases: Cases, targets: Sequence[int] = ()) -> Batch:
+    """One pass with the network's own tables. `per_case` holds the targets' posteriors, state after state."""
     layout = network.layout
     row_of_state = np.full(layout.state_starts[-1], -1)
-    states = np.concatenate([np.arange(*layout.state_starts[node : node + 2]) for node in targets])
+    states = [state for node in targets for state in range(*layout.state_starts[node : node + 2])]
     row_of_state[states] = np.arange(len(states))
     engine = CaseEngine(network, cases, targets)
     batch = engine.run(network.values, cases, groups=row_of_state[layout.state_of_entry])
@@ -98,21 +125,26 @@ def state_posteriors(network: Model, cases: Cases, targets: Sequence[int]) -> Ba
     return batch
 
 
-def describe_impossible(network: Model, cases: Cases, batch: Batch) -> str:
-    """The rows that the network rules out and why, or nothing."""
-    ruled_out = np.flatnonzero(np.isneginf(batch.log_probabilities))
-    if not len(ruled_out):
-        return ""
-    first, *others = (str(position + 1) for position in cases.positions[ruled_out])
-    culprits = impossible_part(network, cases.evidence(ruled_out[0])).describe(network.layout)
-    more = f" So {'are rows' if len(others) > 1 else 'is row'} {listing(others)}." if others else ""
-    return f"Row {first} of the cases is impossible: the network gives probability zero to {culprits}.{more}"
+def posteriors(network: Model, table: Inputs, targets: str | Sequence[str] | None) -> pd.DataFrame:
+    """See `Network.posteriors`."""
+    layout, frame = network.layout, as_frame(table)
+    cases = checked_cases(network, frame)
+    names = layout.names if targets is None else as_names(targets)
+    nodes = list(dict.fromkeys(layout.node(name) for name in names))
+    if not nodes:
+        raise InputError("Name one or more nodes as targets, or leave them out to get every node.")
+    if targets is not None:
+        cases = cases.without(nodes)
+    batch = run_cases(network, cases, nodes).checked()
+    pairs = [(layout.names[node], state) for node in nodes for state in layout.states[node]]
+    columns = pd.MultiIndex.from_tuples(pairs, names=["node", "state"])
+    if isinstance(targets, str):
+        columns = columns.droplevel("node").rename(None)
+    return pd.DataFrame(batch.per_case.T, frame.index, columns, copy=False)
 
 
-def refuse_impossible(network: Model, cases: Cases, batch: Batch) -> None:
-    """Refuse cases to which the network gives probability zero."""
-    if found := describe_impossible(network, cases, batch):
-        raise ImpossibleEvidenceError(
-            f"{found} Correct the cases or, if they are right, let the network learn from them: "
-            "calibrant bayesnet learn --free-zeros."
-        )
+def log_likelihoods(network: Model, table: Inputs) -> pd.Series:
+    """See `Network.log_likelihoods`."""
+    frame = as_frame(table)
+    batch = run_cases(network, checked_cases(network, frame))
+    return pd.Series(batch.log_probabilities, frame.index, name="log_likelihood")

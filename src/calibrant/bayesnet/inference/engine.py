@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,9 +16,13 @@ from calibrant.bayesnet.limits import check_memory
 from calibrant.bayesnet.model import Model
 from calibrant.core.errors import LimitError
 
+Nodes = Sequence[int]
+
 # No factor or derivative exceeds 1, so whatever underflows is negligible beside a result this large.
 SMALLEST_SAFE = 1e-200
 _CACHED_FACTORS = 400_000
+# No machine has the memory for a plan this costly, and its sizes could overflow.
+_HOPELESS_COST = 1e15
 # The passes index their workspace with 32 bits.
 _LARGEST_WORKSPACE = 2**32
 
@@ -28,27 +33,21 @@ class Plan:
     All other tables sum to one and are left out.
     """
 
-    def __init__(
-        self,
-        layout: Layout,
-        targets: Sequence[int],
-        hard: Sequence[int],
-        soft: Sequence[int],
-        also: Sequence[int],
-    ) -> None:
+    def __init__(self, layout: Layout, targets: Nodes, evidence: Evidence, also: Nodes) -> None:
+        hard, soft = list(evidence.states), list(evidence.likelihoods)
         self.nodes = np.array(layout.ancestors([*targets, *hard, *soft, *also]), dtype=np.int64)
         self.families = layout.families[self.nodes]
         self.starts = layout.offsets[self.nodes]
         if soft:  # likelihoods are further tables, stored after the parameters
             alone = np.full((len(soft), self.families.shape[1]), -1)
             alone[:, -1] = soft
-            lengths = layout.cards[list(soft)]
+            lengths = layout.cards[soft]
             self.families = np.concatenate([self.families, alone])
             self.starts = np.concatenate([self.starts, layout.size + np.cumsum(lengths) - lengths])
 
         is_variable = np.zeros(len(layout.names) + 1, dtype=bool)  # the extra place answers for padding
         is_variable[self.nodes] = True
-        is_variable[list(hard)] = False
+        is_variable[hard] = False
         number = np.where(is_variable, is_variable.cumsum() - 1, -1)
         scopes, kept = number[self.families], number[list(targets)]
         self.cards = layout.cards[is_variable[:-1]]
@@ -58,7 +57,7 @@ class Plan:
         order, cost = best_order(scopes, self.cards, kept)
         self.cost = cost + math.prod(float(layout.cards[target]) for target in targets)
         self.n_bytes = math.inf
-        if self.cost > 1e15:
+        if self.cost > _HOPELESS_COST:
             return
         factors = plan_products(scopes, self.cards, order, kept)
         self.factors = np.ascontiguousarray(factors[:, : SCOPE + factors[:, WIDTH].max()])
@@ -81,13 +80,13 @@ class Plan:
         return self.nodes[self.factors[: len(self.nodes), RELEVANT] == 0]
 
 
-def find_plan(layout: Layout, targets: tuple[int, ...], evidence: Evidence, also: Sequence[int] = ()) -> Plan:
+def find_plan(layout: Layout, targets: tuple[int, ...], evidence: Evidence, also: Nodes = ()) -> Plan:
     """The plan for this pattern, from the layout's cache if it is there."""
     plans = layout.cache.setdefault("plans", {})
     key = (targets, frozenset(evidence.states), tuple(evidence.likelihoods), also)
     plan = plans.get(key)
     if plan is None:
-        plan = Plan(layout, targets, list(evidence.states), key[2], also)
+        plan = Plan(layout, targets, evidence, also)
         if len(plans) * 2 * len(layout.names) > _CACHED_FACTORS:
             plans.pop(next(iter(plans)), None)
         plans[key] = plan
@@ -98,15 +97,14 @@ class Query:
     """A plan with the observed states filled in. It runs on any parameters of the same layout."""
 
     def __init__(
-        self, network: Model, targets: tuple[int, ...], evidence: Evidence, also: Sequence[int] = ()
+        self, network: Model, targets: tuple[int, ...], evidence: Evidence, also: Nodes = ()
     ) -> None:
         layout = network.layout
         self.network, self.evidence = network, evidence
         for target in targets:
             if target in evidence.states:  # a target must stay a variable
-                certain = 1.0 * (np.arange(layout.cards[target]) == evidence.states[target])
-                others = evidence.only([node for node in evidence.nodes if node != target])
-                evidence = Evidence(others.states, {**others.likelihoods, target: certain})
+                certain = {target: evidence.weights(target, layout)}
+                evidence = Evidence(evidence.without(target).states, evidence.likelihoods | certain)
         self.plan = plan = find_plan(layout, targets, evidence, also)
         check_memory("Exact inference for this query", plan.n_bytes, network.memory_limit_gb)
         states = plan.no_states.copy()
@@ -123,9 +121,8 @@ class Query:
         """Propagate the network's own parameters, and refuse impossible evidence."""
         propagation = Propagation(self, self.network.values)
         if not propagation.possible:
-            culprits = impossible_part(self.network, self.evidence).describe(self.network.layout)
             raise ImpossibleEvidenceError(
-                f"The evidence is impossible: the network gives probability zero to {culprits}. "
+                f"The evidence is impossible: {why_impossible(self.network, self.evidence)}. "
                 "Correct or remove one of these observations."
             )
         return propagation
@@ -144,7 +141,7 @@ class Propagation:
         work[plan.n_inputs] = 1.0
         passes.forward(plan.factors, plan.cards, plan.unit, self.steps, work, False)
         result = work[plan.result_start :]
-        total = sum(result.tolist())  # quicker than NumPy on a few numbers
+        self.total = total = sum(result.tolist())  # quicker than NumPy on a few numbers
         self.logs = total < SMALLEST_SAFE
         if self.logs:
             with np.errstate(divide="ignore"):
@@ -152,12 +149,9 @@ class Propagation:
             passes.forward(plan.factors, plan.cards, plan.unit, self.steps, work, True)
             self.log_total = float(np.logaddexp.reduce(result))
             self.possible = self.log_total > -math.inf
-            self.posterior = (
-                np.exp(result - self.log_total) if self.possible else np.full(len(result), np.nan)
-            )
+            self.posterior = np.exp(result - (self.log_total if self.possible else np.nan))
         else:
             self.log_total, self.possible, self.posterior = math.log(total), True, result / total
-        self.total = total
         self.log_probability = self.log_total + query.log_scale
 
     def gradient(self, weights: np.ndarray, at_zeros: bool = False) -> np.ndarray:
@@ -182,21 +176,20 @@ class Propagation:
         return slopes[: plan.n_parameters]
 
 
-def impossible_part(network: Model, evidence: Evidence) -> Evidence:
-    """A set of observations that is impossible, and possible without any one of them."""
+def why_impossible(network: Model, evidence: Evidence) -> str:
+    """Names a set of observations that is impossible, and possible without any one of them."""
 
     def impossible(nodes: list[int]) -> bool:
         return not Propagation(Query(network, (), evidence.only(nodes)), network.values).possible
 
     culprits: list[int] = []
     suspects = evidence.nodes
-    try:
+    with suppress(LimitError):  # with fewer observations the network can be harder to sum
         while suspects and not impossible(culprits):
             last = bisect_left(
                 range(len(suspects)), True, key=lambda k: impossible(culprits + suspects[: k + 1])
             )
             culprits.append(suspects[last])
             del suspects[last:]
-    except LimitError:  # with fewer observations the network can be harder to sum
-        return evidence
-    return evidence.only(culprits[::-1])
+        evidence = evidence.only(culprits[::-1])
+    return f"the network gives probability zero to {evidence.describe(network.layout)}"

@@ -8,7 +8,7 @@ import numpy as np
 from calibrant.bayesnet.cases.states import GAP
 from calibrant.bayesnet.cases.table import Cases, checked_cases
 from calibrant.bayesnet.dependence import design_effect, with_groups
-from calibrant.bayesnet.inference.batches import CaseEngine, refuse_impossible
+from calibrant.bayesnet.inference.batches import CaseEngine
 from calibrant.bayesnet.learning.folds import FOLDS, held_out_counts
 from calibrant.bayesnet.learning.maximiser import Maximiser, most_likely
 from calibrant.bayesnet.learning.prior import CANDIDATES, Prior, Resistance, given_weights, observed_shares
@@ -161,9 +161,8 @@ class _Learner:
         if (freed := space.origin == 0).any() or not np.array_equal(space.start, space.origin):
             self.centre = space.values(most_likely(space, space.start + _FREED_ZERO * freed))
         self.start = self.centre
-        support = self.network.with_values(self.centre)
-        self.engine = CaseEngine(support, self.cases, self.informed)
-        refuse_impossible(support, self.cases, self.engine.run(self.centre, self.cases))
+        self.engine = CaseEngine(self.network.with_values(self.centre), self.cases, self.informed)
+        self.engine.run(self.centre, self.cases).checked()
         self.shares = observed_shares(self.engine, self.centre, self.cases)
         self.design_effect = design_effect(self.cases)
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from calibrant.bayesnet.evidence import Evidence
+from calibrant.bayesnet.evidence import NO_EVIDENCE
 from calibrant.bayesnet.inference.posteriors import marginals
 from calibrant.bayesnet.network import Network
 from calibrant.bayesnet.tuning.conflicts import Obstacle
@@ -81,7 +81,7 @@ class TuningResult(ChangedNetwork):
         """For each node that no demand is about, its largest shift with no evidence or that of a demand."""
         layout = self.network.layout
         terms = [term for condition in self.conditions for term in condition.terms]
-        cases = {"": Evidence({}, {})} | {term.given: term.evidence for term in terms}
+        cases = {"": NO_EVIDENCE} | {term.given: term.evidence for term in terms}
         rows = {}
         largest = np.full(len(layout.names), 1e-9)
         largest[[target for term in terms for target in term.targets]] = np.inf

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from calibrant.bayesnet import SensitivityResult
-from calibrant.bayesnet.analysis import posterior_at
 from calibrant.report.style import AMBER, BLUE, GREEN, INK, drawing, shorten
 
 BARS = 7
@@ -19,7 +18,7 @@ def widest_swings(result: SensitivityResult) -> pd.DataFrame:
     table = result.parameters
     value = table["value"].to_numpy()[:, None]
     odds = np.array([0.5, 2.0])
-    halved, doubled = posterior_at(table, value * odds / (value * odds + 1 - value)).T
+    halved, doubled = _posterior_at(table, value * odds / (value * odds + 1 - value)).T
     table = table.assign(halved=halved, doubled=doubled, swing=np.abs(doubled - halved).round(12))
     table = table[table["swing"] > 0].sort_values(["swing", "value"], ascending=[False, True])
     rows = result.network.layout.row_of_entry[table["parameter"].cat.codes]
@@ -49,7 +48,7 @@ def curve(parameter: pd.DataFrame, probability: float, wanted: Sequence[float] =
     """The posterior as one parameter goes from 0 to 1."""
     values = np.linspace(0, 1, 201)
     with drawing() as (figure, axes):
-        axes.plot(values, posterior_at(parameter, values[None, :])[0], color=BLUE)
+        axes.plot(values, _posterior_at(parameter, values[None, :])[0], color=BLUE)
         axes.plot(parameter["value"], [probability], "o", color=INK, clip_on=False)
         for level in wanted:
             axes.axhline(level, color=GREEN, linestyle="--", linewidth=1)
@@ -63,3 +62,10 @@ def descent(trace: pd.DataFrame) -> Figure:
         axes.plot(trace["step"], np.log10(trace["distance"].clip(lower=1e-20)))
         axes.set(xlabel="Step", ylabel="Distance, as a power of ten")
     return figure
+
+
+def _posterior_at(table: pd.DataFrame, values: np.ndarray) -> np.ndarray:
+    """The sensitivity functions in `table` at `values`, a row of them for each parameter or one for all."""
+    alpha, beta, gamma, delta = table[["alpha", "beta", "gamma", "delta"]].to_numpy().T[..., None]
+    below = gamma * values + delta
+    return (alpha * values + beta) / np.where(below > 1e-9 * (np.abs(gamma) + np.abs(delta)), below, np.nan)

@@ -12,7 +12,7 @@ from calibrant.bayesnet import Network
 from calibrant.bayesnet.cases.table import Cases, checked_cases, count_column, node_columns, state_names
 from calibrant.bayesnet.classifier import NodePredictor, node_forecast
 from calibrant.bayesnet.dependence import design_effect, with_groups
-from calibrant.bayesnet.inference.batches import CaseEngine, refuse_impossible
+from calibrant.bayesnet.inference.batches import run_cases
 from calibrant.core.arrays import Floats
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError
@@ -39,7 +39,7 @@ def audit_cases(frame: pd.DataFrame, network: Network, request: Request) -> Netw
             "A network makes its own probabilities. Leave out --probability, --sets and the like."
         )
     cases = checked_cases(network, frame)
-    refuse_impossible(network, cases, CaseEngine(network, cases, ()).run(network.values, cases))
+    run_cases(network, cases).checked()
     columns = node_columns(network, frame.columns)
     target = _target_node(network, frame, columns, roles.target)
     known = set(frame.columns if roles.features is None else find_columns(frame, roles.features))
