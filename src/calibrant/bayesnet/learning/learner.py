@@ -1,15 +1,15 @@
 """Expectation–maximisation, from cases with gaps and hidden nodes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
 from calibrant.bayesnet.cases.states import GAP
 from calibrant.bayesnet.cases.table import Cases, checked_cases
 from calibrant.bayesnet.dependence import design_effect, with_groups
 from calibrant.bayesnet.inference.batches import CaseEngine
-from calibrant.bayesnet.learning.folds import FOLDS, held_out_counts
 from calibrant.bayesnet.learning.maximiser import Maximiser, most_likely
 from calibrant.bayesnet.learning.prior import CANDIDATES, Prior, Resistance, given_weights, observed_shares
 from calibrant.bayesnet.learning.result import LearningResult
@@ -19,10 +19,11 @@ from calibrant.bayesnet.scores import compare_scores
 from calibrant.bayesnet.tuning.conflicts import Solution, solve
 from calibrant.bayesnet.tuning.demands import parse_demands
 from calibrant.bayesnet.tuning.freedom import Bounds, Selectors, read_freedom
-from calibrant.bayesnet.tuning.outcome import outcome
 from calibrant.bayesnet.tuning.problem import checked_problem
+from calibrant.bayesnet.tuning.result import outcome
 from calibrant.bayesnet.tuning.space import Space
 from calibrant.core.arrays import Floats, Positions
+from calibrant.core.budget import BUDGET
 from calibrant.core.dependence import stretches_of
 from calibrant.core.errors import InputError
 from calibrant.core.results import Progress, silent
@@ -30,6 +31,7 @@ from calibrant.core.rows import Inputs, as_seed, random_stream, time_codes
 from calibrant.core.sample import as_clock
 from calibrant.tables import as_frame, find_column
 
+_FOLDS = 5
 # Further folds are held out only until this many cases have been: more would hardly narrow the interval.
 _ENOUGH_HELD_OUT = 2000
 # EM cannot leave zero, so a freed zero starts here.
@@ -116,7 +118,7 @@ def learn(
     progress("Learning from the cases")
     fit = learner.fit(observed)
     gain = None
-    if held_out and observed.counts.sum() >= FOLDS:
+    if held_out and observed.counts.sum() >= _FOLDS:
         progress("Checking on held-out cases")
         gain = learner.held_out_gain(moments, random)
 
@@ -166,7 +168,7 @@ class _Learner:
         self.shares = observed_shares(self.engine, self.centre, self.cases)
         self.design_effect = design_effect(self.cases)
 
-    def break_symmetry(self, hidden: np.ndarray, random: np.random.Generator) -> None:
+    def break_symmetry(self, hidden: np.ndarray, random: Generator) -> None:
         """Shake the tables below a hidden node if they treat its states alike, or EM never parts them."""
         layout, nodes = self.network.layout, list(self.network.nodes.values())
         shaken = np.zeros(layout.size, dtype=bool)
@@ -184,7 +186,7 @@ class _Learner:
     def fit(self, cases: Cases) -> _Fit:
         layout = self.network.layout
         prior = Prior(layout, self.centre, self.given_weights, self.shares, self.design_effect)
-        maximise = Maximiser(self.space, self.solution)
+        maximise = Maximiser(self.space, self.solution.point if self.solution else None)
         values = self.start
         batch = self.engine.run(values, cases, count=True)
         history = [float(cases.counts @ batch.log_probabilities)]
@@ -197,20 +199,18 @@ class _Learner:
                 break
         return _Fit(values, batch.expected_counts, weights, history, bool(converged))
 
-    def held_out_gain(
-        self, moments: Positions | None, random: np.random.Generator
-    ) -> dict[str, float] | None:
+    def held_out_gain(self, moments: Positions | None, random: Generator) -> dict[str, float] | None:
         """Cross-validation, with as many folds as it takes to hold out enough cases."""
         cases, scores = self.cases, []
-        for held in held_out_counts(cases, moments, random):
+        for held in _held_out_counts(cases, moments, random):
             if held.any() and (cases.counts > held).any():
                 # A count of zero spares a copy of the table.
                 values = self.fit(replace(cases, counts=cases.counts - held)).values
                 test = cases.counted(held)
-                before, after = (self.engine.run(v, test) for v in (self.network.values, values))
-                scores.append(
-                    (np.flatnonzero(held), test.counts, before.log_probabilities, after.log_probabilities)
+                before, after = (
+                    self.engine.run(v, test).log_probabilities for v in (self.network.values, values)
                 )
+                scores.append((np.flatnonzero(held), test.counts, before, after))
             if sum(counts.sum() for _, counts, _, _ in scores) >= _ENOUGH_HELD_OUT:
                 break
         if not scores:
@@ -220,3 +220,19 @@ class _Learner:
         if moments is not None and tested.groups is None:
             tested = replace(tested, groups=stretches_of(time_codes(moments[rows])))
         return compare_scores(old, new, tested)
+
+
+def _held_out_counts(cases: Cases, moments: Positions | None, random: Generator) -> Iterator[Floats]:
+    """For each fold, how many of each row's cases it holds: the latest, whole groups, or any."""
+    left = cases.counts
+    n_folds = max(_FOLDS, round(left.sum() / BUDGET.tested))
+    if moments is not None:
+        yield left * (moments >= max(np.quantile(moments, 1 - 1 / n_folds), moments.min() + 1))
+    elif cases.groups is not None:
+        fold_of_case = random.permutation(cases.groups.max() + 1)[cases.groups] % n_folds
+        yield from (left * (fold_of_case == fold) for fold in range(n_folds))
+    else:
+        for share in 1 / np.arange(n_folds, 0, -1):  # the cases of one row are dealt out one by one
+            held = left % 1 * (random.random(len(left)) < share) + random.binomial(left.astype(int), share)
+            left = left - held
+            yield held

@@ -61,8 +61,9 @@ class Prior:
     def __init__(
         self, layout: Layout, centre: Floats, given: Floats, shares: Floats, design_effect: float
     ) -> None:
-        self.design_effect, self._iteration, self._estimate = design_effect, 0, np.ones(len(given))
-        self.layout, self.given, self._missing = layout, given, 1 - shares[layout.node_of_entry]
+        self.layout, self.given, self.design_effect = layout, given, design_effect
+        self._missing = 1 - shares[layout.node_of_entry]
+        self._iteration, self._estimate = 0, np.ones(len(given))
         self.proportions = np.full(len(CANDIDATES), 1 / len(CANDIDATES))
         self._possible = np.flatnonzero(centre > 0)
         self._starts = np.searchsorted(self._possible, layout.row_starts[:-1])
@@ -76,10 +77,8 @@ class Prior:
             return self.given
         # Gaps were filled in from the tables themselves. That part of the counts would only flatter them.
         rows = self.layout.row_of_entry
-        counts = (
-            np.maximum(counts - self._missing * np.bincount(rows, counts)[rows] * values, 0)
-            / self.design_effect
-        )
+        filled_in = self._missing * np.bincount(rows, counts)[rows] * values
+        counts = np.maximum(counts - filled_in, 0) / self.design_effect
         totals, candidates = np.bincount(rows, counts), CANDIDATES[:, None]
         evidence = np.add.reduceat(gammaln(self._imagined + counts[self._possible]), self._starts, axis=1)
         evidence += gammaln(candidates) - gammaln(candidates + totals) - self._baseline

@@ -35,9 +35,8 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Solution:
-    """A `point` that meets the conditions of `problem`, which leaves out the demands that were given up."""
+    """A `point` that meets the conditions of its problem, which leaves out the demands that were given up."""
 
-    problem: Problem
     point: Point
     conflicts: tuple[tuple[str, ...], ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
@@ -49,47 +48,43 @@ def solve(problem: Problem, n_starts: int | None, random: np.random.Generator) -
     If no demand at all can be met, it is the least change that comes nearly as close as any.
     """
     point = least_change(problem, n_starts, random)
-    if problem.meets(point):
-        return Solution(problem, point)
-    search = _ConflictSearch(problem, point, random)
+    if point.is_met:
+        return Solution(point)
+    search = _ConflictSearch(point, random)
     kept = search.largest_set()
     conditions = [c for c in problem.conditions if c.demand in kept or c.weight is not None]
     if conditions:
         part = problem.with_conditions(conditions)
         point = least_change(part, n_starts, random)
-        if not part.meets(point):  # this time the random starts were less lucky
-            point = lessen(part, part.at(part.space.variables(search.values(kept))), 1e-6)
+        if not point.is_met:  # this time the random starts were less lucky
+            point = lessen(part.at(part.space.variables(search.attempt(kept).values)), 1e-6)
     else:
-        part, point = _nearest_miss(problem, point)
-    alone = [search.attempt(conflict) for conflict in search.conflicts if len(conflict) == 1]
-    return Solution(part, point, tuple(search.conflicts), tuple(_obstacle(*found) for found in alone))
+        point = _nearest_miss(point)
+    obstacles = (_obstacle(search.attempt(conflict)) for conflict in search.conflicts if len(conflict) == 1)
+    return Solution(point, tuple(search.conflicts), tuple(obstacles))
 
 
 class _ConflictSearch:
     """Alternates between giving up as little as resolves the known conflicts and finding one more."""
 
-    def __init__(self, problem: Problem, nearest: Point, random: np.random.Generator) -> None:
-        self.problem, self.random = problem, random
-        self.missed_by = _by_demand(problem, nearest)
+    def __init__(self, nearest: Point, random: np.random.Generator) -> None:
+        self.problem, self.random = nearest.problem, random
+        self.missed_by = _by_demand(nearest)
         # At the nearest miss the demands that pull against each other are the ones missed by most.
         self.demands = sorted(self.missed_by, key=lambda demand: -self.missed_by[demand])
         self.conflicts: list[tuple[str, ...]] = []
-        self._attempts = {frozenset(self.demands): (problem, nearest)}
+        self._attempts = {frozenset(self.demands): nearest}
 
-    def attempt(self, demands: Collection[str]) -> tuple[Problem, Point]:
+    def attempt(self, demands: Collection[str]) -> Point:
         key = frozenset(demands)
         if key not in self._attempts:
             part = self.problem.with_conditions([c for c in self.problem.conditions if c.demand in key])
             point = any_solution(part, self.random)
-            self._attempts[key] = part, replace(point, jacobian=point.jacobian[:0].copy())
+            self._attempts[key] = replace(point, jacobian=point.jacobian[:0].copy())
         return self._attempts[key]
 
-    def values(self, demands: Collection[str]) -> np.ndarray:
-        part, point = self.attempt(demands)
-        return part.space.values(point.x)
-
     def possible(self, demands: Collection[str]) -> bool:
-        return not demands or Problem.meets(*self.attempt(demands))
+        return not demands or self.attempt(demands).is_met
 
     def largest_set(self) -> list[str]:
         suspects = [demand for demand in self.demands if self.missed_by[demand] > TOLERANCE]
@@ -125,7 +120,7 @@ class _ConflictSearch:
             return set()
         priority_of = {condition.demand: condition.priority for condition in self.problem.conditions}
         priorities = np.array([priority_of[demand] for demand in members])
-        distances = _by_demand(self.problem, self.problem.at(self.problem.space.start))
+        distances = _by_demand(self.problem.start())
         rules = [LinearConstraint([[demand in conflict for demand in members] for conflict in conflicts], 1)]
         costs = [1.0 * (priorities == level) for level in np.unique(priorities)[::-1]]
         for cost in [*costs, np.array([1 / (1 + distances[demand]) for demand in members])]:
@@ -134,19 +129,19 @@ class _ConflictSearch:
         return {demand for demand, chosen in zip(members, best.x, strict=True) if chosen > 0.5}
 
 
-def _by_demand(problem: Problem, point: Point) -> dict[str, float]:
+def _by_demand(point: Point) -> dict[str, float]:
     """The largest violation of each hard demand."""
     missed_by: dict[str, float] = {}
-    for condition, violation in zip(problem.conditions, np.abs(point.violation), strict=True):
+    for condition, violation in zip(point.problem.conditions, np.abs(point.violation), strict=True):
         if condition.weight is None:
             missed_by[condition.demand] = max(missed_by.get(condition.demand, 0.0), violation)
     return missed_by
 
 
-def _nearest_miss(problem: Problem, nearest: Point) -> tuple[Problem, Point]:
-    """The problem of going nearly all the way to `nearest`, and its solution."""
-    relaxed = []
-    starts = problem.at(problem.space.start).quantities
+def _nearest_miss(nearest: Point) -> Point:
+    """The least change that goes nearly all the way to `nearest`."""
+    problem, relaxed = nearest.problem, []
+    starts = problem.start().quantities
     for condition, start, end in zip(problem.conditions, starts, nearest.quantities, strict=True):
         if condition.shortfall(end) > condition.tolerance:
             gained = condition.shortfall(end) < (1 - _NOT_WORTH_IT) * condition.shortfall(start)
@@ -155,21 +150,22 @@ def _nearest_miss(problem: Problem, nearest: Point) -> tuple[Problem, Point]:
             condition = replace(condition, relation=relation, wanted=wanted)
         relaxed.append(condition)
     part = problem.with_conditions(relaxed)
-    point = part.at(part.space.start)
-    if part.meets(point):
-        return part, point
-    point = reach(part, point, steps=40)
-    return part, lessen(part, point if part.meets(point) else part.at(nearest.x), 1e-5, 30)
+    point = part.start()
+    if point.is_met:
+        return point
+    point = reach(point, steps=40)
+    return lessen(point if point.is_met else part.at(nearest.x), 1e-5, 30)
 
 
-def _obstacle(problem: Problem, nearest: Point) -> Obstacle:
-    network, worst = problem.queries.network, int(np.abs(nearest.violation).argmax())
-    layout, condition = network.layout, problem.conditions[worst]
+def _obstacle(nearest: Point) -> Obstacle:
+    problem, worst = nearest.problem, int(np.abs(nearest.violation).argmax())
+    layout, condition = problem.network.layout, problem.conditions[worst]
     idle = tuple(layout.names[node] for node in _idle_evidence(layout, condition))
     nodes = [node for term in condition.terms for node in problem.queries[term].plan.relevant_nodes]
     held = np.isin(layout.node_of_entry, nodes) & ~problem.freedom.movable
-    has_zeros = (held & (network.values == 0)).any()
-    kind = "independent" if idle else "zeros" if has_zeros else "limit" if problem.space.size else "held"
+    has_zeros = (held & (problem.network.values == 0)).any()
+    causes = {"independent": idle, "zeros": has_zeros, "limit": problem.space.size, "held": True}
+    kind = next(kind for kind, applies in causes.items() if applies)
     return Obstacle(condition.demand, kind, condition.quantity, float(nearest.quantities[worst]), idle)
 
 

@@ -5,21 +5,18 @@ import math
 import numpy as np
 import pandas as pd
 
-from calibrant.bayesnet.tuning.problem import Problem, Scale
-from calibrant.bayesnet.tuning.steps import move_rows
+from calibrant.bayesnet.tuning.problem import Point, Problem, Scale
+from calibrant.bayesnet.tuning.space import move_rows
 from calibrant.core.errors import InputError
 
 DISTANCES = ("quadratic", "logarithmic")
-_STEP_SIZE, _MAX_STEPS = 0.2, 2000
 _MOST_TRACED = 50
 
 
 def descend(
-    problem: Problem, distance: str, step_size: float | None, max_steps: int | None
-) -> tuple[np.ndarray, pd.DataFrame]:
+    problem: Problem, distance: str = "quadratic", step_size: float = 0.2, max_steps: int = 2000
+) -> tuple[Point, pd.DataFrame]:
     """Step by -step_size · gradient / resistance while the gradient lasts. Gives the end and a trace."""
-    step_size = _STEP_SIZE if step_size is None else step_size
-    max_steps = _MAX_STEPS if max_steps is None else max_steps
     if not 0 < step_size < math.inf or max_steps < 1:
         raise InputError(f"step_size and max_steps must be above zero; got {step_size!r} and {max_steps!r}.")
     scale: Scale = "plain" if distance == "quadratic" else "log"
@@ -28,7 +25,7 @@ def descend(
             raise InputError(f"{condition.demand} has no logarithm. Use the quadratic distance.")
     if not problem.is_hard.all():
         raise InputError('Weights belong to the method "least-change". Leave them out, or use that method.')
-    space, layout = problem.space, problem.queries.network.layout
+    space, layout = problem.space, problem.network.layout
     ease = step_size * space.ease(space.resistance)
     traced = np.flatnonzero(~space.is_rest)
     traced = traced if len(traced) <= _MOST_TRACED else traced[:0]
@@ -48,7 +45,6 @@ def descend(
 
     names = [layout.label(entry) for entry in space.entry_of_variable[traced].tolist()]
     quantities = [f"posterior {condition.quantity}" for condition in problem.conditions]
-    trace = pd.DataFrame(
-        rows, columns=["step", "distance", *quantities, *names, *(f"gradient {n}" for n in names)]
-    )
-    return point.x, trace.loc[:, ~trace.columns.duplicated()]
+    columns = ["step", "distance", *quantities, *names, *(f"gradient {name}" for name in names)]
+    trace = pd.DataFrame(rows, columns=columns)
+    return problem.at(point.x), trace.loc[:, ~trace.columns.duplicated()]

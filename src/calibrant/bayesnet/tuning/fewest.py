@@ -23,22 +23,21 @@ class _Trial:
     change: float
 
 
-def fewest_parameters(problem: Problem) -> tuple[Problem, Point] | None:
-    """The problem over a small set of parameters, and its solution; None if the search finds no set.
+def fewest_parameters(problem: Problem) -> Point | None:
+    """The solution over a small set of parameters; None if the search finds no set.
 
     One parameter is found in closed form. Larger sets grow by beam search, and are then pruned.
     """
-    network = problem.queries.network
     alone, after, _ = solve_alone(problem.queries, problem.conditions, problem.freedom, problem.measure)
     for entry, value in zip(alone[:5].tolist(), after.tolist(), strict=False):
         part = _restricted(problem, frozenset([entry]))
         x = np.where(part.space.entry_of_variable == entry, value, part.space.start)
         x[part.space.is_rest] -= x.sum() - part.space.start.sum()
-        point = reach(part, part.at(part.space.clip(x)))
-        if part.meets(point):
-            return part, point
+        point = reach(part.at(part.space.clip(x)))
+        if point.is_met:
+            return point
 
-    forced = frozenset(np.flatnonzero(problem.freedom.out_of_bounds(network.values)).tolist())
+    forced = frozenset(np.flatnonzero(problem.freedom.out_of_bounds(problem.network.values)).tolist())
     beam = [_try(problem, forced)]
     n_trials = int(np.clip(_WORK_PER_SIZE / problem.work / len(problem.conditions), 2, 120))
     width = math.isqrt(n_trials)
@@ -61,7 +60,7 @@ def fewest_parameters(problem: Problem) -> tuple[Problem, Point] | None:
         smaller = _try(problem, best.entries - {entry})
         best = smaller if smaller.met else best
     part = _restricted(problem, best.entries)
-    return part, lessen(part, part.at(part.space.variables(best.values)), 1e-9)
+    return lessen(part.at(part.space.variables(best.values)), 1e-9)
 
 
 def _restricted(problem: Problem, entries: frozenset[int]) -> Problem:
@@ -72,12 +71,11 @@ def _restricted(problem: Problem, entries: frozenset[int]) -> Problem:
 
 def _try(problem: Problem, entries: frozenset[int]) -> _Trial:
     part = _restricted(problem, entries)
-    point = reach(part, part.at(part.space.start), steps=40, stall=0.05)
-    met = part.meets(point)
-    if met:
-        point = lessen(part, point, 1e-3, 10)
-    change = part.total(point) * part.space.least_resistance
-    return _Trial(entries, part.space.values(point.x), point.error, met, change)
+    point = reach(part.start(), steps=40, stall=0.05)
+    if point.is_met:
+        point = lessen(point, 1e-3, 10)
+    change = point.total() * part.space.least_resistance
+    return _Trial(entries, point.values, point.error, point.is_met, change)
 
 
 def _most_promising(problem: Problem, trial: _Trial) -> list[int]:
@@ -93,12 +91,13 @@ def _most_promising(problem: Problem, trial: _Trial) -> list[int]:
     columns = jacobian - (totals - jacobian * shares) / (space.row_sums(shares) - shares)
 
     chosen = np.isin(space.entry_of_variable, list(trial.entries))
-    able = chosen & (x > space.low + 1e-6) & (x < np.minimum(space.high, space.row_sums(x)) - 1e-6)
+    highest = np.minimum(space.high, space.row_sums(x))
+    able = chosen & (x > space.low + 1e-6) & (x < highest - 1e-6)
     if able.any():
         basis = np.linalg.qr(columns[:, able])[0][:, : len(violation) - 1]
         columns -= basis @ (basis.T @ columns)
     pull, strength = violation @ columns, (columns**2).sum(axis=0) + 1e-300
-    move = np.clip(-pull / strength, space.low - x, np.minimum(space.high, space.row_sums(x)) - x)
+    move = np.clip(-pull / strength, space.low - x, highest - x)
     gain = -2 * move * pull - move**2 * strength
 
     # Leave one variable of each row to take up the slack; of a pair, either stands for both.

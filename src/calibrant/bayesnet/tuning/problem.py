@@ -56,14 +56,36 @@ class Queries:
 
 @dataclass(frozen=True)
 class Point:
-    """The demands at `x`. A `violation` is a hard condition's residual, less what an inequality allows."""
+    """A `problem` at `x`. A `violation` is a hard condition's residual, less what an inequality allows."""
 
+    problem: "Problem"
     x: np.ndarray
     quantities: np.ndarray
     residual: np.ndarray
     jacobian: np.ndarray
     violation: np.ndarray
     error: float
+
+    @property
+    def values(self) -> np.ndarray:
+        """All entries of the network."""
+        return self.problem.space.values(self.x)
+
+    @property
+    def is_met(self) -> bool:
+        """Whether every hard condition holds, with room to spare."""
+        pairs = zip(self.problem.conditions, self.quantities, strict=True)
+        return all(c.shortfall(value) <= 0.9 * c.tolerance for c, value in pairs if c.weight is None)
+
+    def with_cost(self, cost: Cost) -> "Point":
+        """The same point, with something else to minimise than the change."""
+        problem = copy.copy(self.problem)
+        problem.cost = cost
+        return replace(self, problem=problem)
+
+    def total(self) -> float:
+        """The cost together with that of missing the soft demands."""
+        return self.problem.cost(self.x)[0] + self.problem.penalty(self.residual)
 
 
 class Problem:
@@ -85,7 +107,8 @@ class Problem:
         for number, condition in enumerate(self.conditions):
             for place, term in enumerate(condition.terms):
                 self._uses.setdefault(queries[term], []).append((number, place, term.event))
-        network, layout = queries.network, queries.network.layout
+        self.network = network = queries.network
+        layout = network.layout
         matter = np.zeros(layout.size, dtype=bool)
         for query in self._uses:
             relevant = np.zeros(len(layout.names), dtype=bool)
@@ -119,18 +142,12 @@ class Problem:
         """The problem with only the marked entries as parameters."""
         return Problem(self.queries, self.conditions, replace(self.freedom, free=free), self.measure)
 
-    def with_cost(self, cost: Cost) -> "Problem":
-        """The problem with something else to minimise than the change."""
-        other = copy.copy(self)
-        other.cost = cost
-        return other
-
-    def total(self, point: Point) -> float:
-        """The cost of a point together with that of missing the soft demands."""
-        return self.cost(point.x)[0] + self.penalty(point.residual)
-
     def penalty(self, residual: np.ndarray) -> float:
         return 0.0 if self.is_hard.all() else float(self._weights @ self._excess(residual) ** 2)
+
+    def start(self) -> Point:
+        """The network as it is, moved within the bounds."""
+        return self.at(self.space.start)
 
     def at(self, x: np.ndarray, scale: Scale = "odds") -> Point:
         """Evaluate. On the "odds" scale, posteriors are nearly linear in the parameters' log-odds."""
@@ -142,7 +159,7 @@ class Problem:
         for query, uses in self._uses.items():
             run = Propagation(query, values)
             if not run.possible:
-                return Point(x, terms[0] + np.nan, complement, jacobian, complement + np.inf, np.inf)
+                return Point(self, x, terms[0] + np.nan, complement, jacobian, complement + np.inf, np.inf)
             variable, share = self._chain[query]
             for number, place, event in uses:
                 terms[place, number] = chance = run.posterior @ event
@@ -167,7 +184,7 @@ class Problem:
         residual *= self._sign
         residual[self.n_equal :] += _MARGIN
         violation = self.violation(residual)
-        return Point(x, quantities, residual, jacobian, violation, float(violation @ violation))
+        return Point(self, x, quantities, residual, jacobian, violation, float(violation @ violation))
 
     def _residuals(
         self, value: np.ndarray, complement: np.ndarray, scale: Scale
@@ -189,11 +206,6 @@ class Problem:
     def _excess(self, residual: np.ndarray) -> np.ndarray:
         return np.concatenate([residual[: self.n_equal], np.maximum(residual[self.n_equal :], 0)])
 
-    def meets(self, point: Point) -> bool:
-        """Whether every hard condition holds, with room to spare."""
-        pairs = zip(self.conditions, point.quantities, strict=True)
-        return all(c.shortfall(value) <= 0.9 * c.tolerance for c, value in pairs if c.weight is None)
-
 
 def checked_problem(
     network: Model, conditions: Sequence[Condition], freedom: Freedom, measure: str
@@ -202,7 +214,7 @@ def checked_problem(
     queries = Queries(network, conditions)
     queries.values(conditions)
     problem = Problem(queries, conditions, freedom, measure)
-    if freedom.out_of_bounds(network.values).any() and not np.isfinite(problem.at(problem.space.start).error):
+    if freedom.out_of_bounds(network.values).any() and not np.isfinite(problem.start().error):
         raise InputError("Within the bounds, the evidence of a demand is impossible. Widen the bounds.")
     return problem
 

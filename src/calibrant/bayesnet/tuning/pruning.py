@@ -6,8 +6,9 @@ each, so a row is changed only if it saves enough change elsewhere.
 
 import numpy as np
 
-from calibrant.bayesnet.tuning.problem import Point, Problem
-from calibrant.bayesnet.tuning.solver import lessen, pulls, reach
+from calibrant.bayesnet.tuning.problem import Point
+from calibrant.bayesnet.tuning.solver import lessen, reach
+from calibrant.bayesnet.tuning.steps import LocalProblem
 
 # What a row must save, as a share of the average demand's change. The second price is the fallback.
 _PRICES = (0.01, 0.001)
@@ -15,13 +16,13 @@ _PRICES = (0.01, 0.001)
 _MINOR = 0.1
 
 
-def pruned(problem: Problem, point: Point, chosen: bool) -> tuple[Problem, Point]:
-    """The problem over the rows that earn their place, and its solution. `chosen` rows need earn less."""
-    space, layout = problem.space, problem.queries.network.layout
-    work = _work(problem, point)[1]
+def pruned(point: Point, chosen: bool) -> Point:
+    """The solution over only the rows that earn their place. `chosen` rows need earn less."""
+    problem, space, layout = point.problem, point.problem.space, point.problem.network.layout
+    work = _work(point)[1]
     work = work[work.sum(axis=1) > 1e-12 * work.sum()]
     if not len(work):
-        return problem, point
+        return point
     forced = np.isin(space.rows, layout.row_of_entry[problem.freedom.out_of_bounds(space.base)])
     for price in np.array(_PRICES[1:] if chosen else _PRICES) * work.sum() / len(work):
         kept = forced.copy()
@@ -30,22 +31,22 @@ def pruned(problem: Problem, point: Point, chosen: bool) -> tuple[Problem, Point
         if kept.all():
             break
         part = problem.with_free(problem.freedom.free & np.isin(layout.row_of_entry, space.rows[kept]))
-        found = reach(part, part.at(part.space.variables(space.values(point.x))), steps=40)
-        if not part.meets(found):
+        found = reach(part.at(part.space.variables(point.values)), steps=40)
+        if not found.is_met:
             continue
-        found = lessen(part, found, part.precision)
-        change = part.total(found) * part.space.least_resistance / space.least_resistance
-        if change - problem.total(point) <= price * np.count_nonzero(~kept):
-            return part, found
-    return problem, point
+        found = lessen(found, part.precision)
+        change = found.total() * part.space.least_resistance / space.least_resistance
+        if change - point.total() <= price * np.count_nonzero(~kept):
+            return found
+    return point
 
 
-def reasons(problem: Problem, point: Point) -> dict[int, tuple[str, ...]]:
+def reasons(point: Point) -> dict[int, tuple[str, ...]]:
     """For each row of the network that may have changed, the demands that it serves, foremost first."""
-    demands, work = _work(problem, point)
+    demands, work = _work(point)
     return {
         row: tuple(demands[k] for k in np.argsort(-of_row) if of_row[k] > _MINOR * of_row.max())
-        for row, of_row in zip(problem.space.rows.tolist(), work.T, strict=True)
+        for row, of_row in zip(point.problem.space.rows.tolist(), work.T, strict=True)
     }
 
 
@@ -56,15 +57,18 @@ def _worth_their_price(work: np.ndarray, price: float) -> np.ndarray:
     return order[: totals.argmin() + 1]
 
 
-def _work(problem: Problem, point: Point) -> tuple[list[str], np.ndarray]:
+def _work(point: Point) -> tuple[list[str], np.ndarray]:
     """The demands, and each row's change split among those that pull it that way: (demands, rows)."""
-    space = problem.space
+    problem, space = point.problem, point.problem.space
     demands = list(dict.fromkeys(condition.demand for condition in problem.conditions))
     work = np.zeros((len(demands), len(space.rows)))
     if np.array_equal(point.x, space.origin):
         return demands, work
     helped = -np.add.reduceat(point.jacobian * (point.x - space.origin), space.row_starts[:-1], axis=1)
     owners = [demands.index(condition.demand) for condition in problem.conditions]
-    np.add.at(work, owners, pulls(problem, point)[:, None] * helped)
+    _, gradient, ease = problem.cost(point.x)
+    # A condition's multiplier says how hard it pulls, and is zero if it holds anyway.
+    _, pulls = LocalProblem(point, ease, gradient, point.residual - point.violation).solve(problem.give)
+    np.add.at(work, owners, pulls[:, None] * helped)
     work = np.maximum(work, 0)
     return demands, work * space.row_changes(point.x) / (work.sum(axis=0) + 1e-300)

@@ -23,25 +23,25 @@ def least_change(problem: Problem, n_starts: int | None, random: np.random.Gener
     met: list[Point] = []
     missed: list[Point] = []
     for count, point in enumerate(_attempts(problem, n_starts or to_reach, random), 1):
-        if not problem.meets(point):
+        if not point.is_met:
             missed.append(point)
             continue
-        met.append(lessen(problem, point, max(precision, 1e-4), 40))
+        met.append(lessen(point, max(precision, 1e-4), 40))
         if n_starts is None and (count >= affordable or _searched_enough(problem, met)):
             break
     if not met:
         # Among misses that are equally near, the first is the one that started from the network itself.
         least = min(point.error for point in missed)
         return next(point for point in missed if point.error <= least * (1 + 1e-4))
-    best = min(met, key=problem.total)
-    return lessen(problem, best, precision) if precision < 1e-4 else best
+    best = min(met, key=Point.total)
+    return lessen(best, precision) if precision < 1e-4 else best
 
 
 def any_solution(problem: Problem, random: np.random.Generator) -> Point:
     """The first point found that meets the demands, or else the nearest of a few."""
     missed = []
     for point in _attempts(problem, 4 if problem.work < CHEAP else 1, random):
-        if problem.meets(point):
+        if point.is_met:
             return point
         missed.append(point)
     return min(missed, key=lambda point: point.error)
@@ -52,10 +52,9 @@ def _searched_enough(problem: Problem, met: list[Point]) -> bool:
     space = problem.space
     if len(met) == 1:
         move = np.abs(changes_in("log-odds", met[0].x, space.origin)).max(initial=0)
-        return bool(move < _SMALL_MOVE) or (
-            space.size > _FEW_VARIABLES and len(problem.conditions) > _FEW_DEMANDS
-        )
-    changes = [problem.total(point) for point in met]
+        is_large = space.size > _FEW_VARIABLES and len(problem.conditions) > _FEW_DEMANDS
+        return is_large or bool(move < _SMALL_MOVE)
+    changes = [point.total() for point in met]
     return len(met) >= (3 if space.size > _FEW_VARIABLES else 12) and max(changes) < 1.002 * min(changes)
 
 
@@ -64,11 +63,11 @@ def _attempts(problem: Problem, n_starts: int, random: np.random.Generator) -> I
     space = problem.space
     for attempt in range(n_starts if space.size else 1):
         start = space.random_point(random, attempt) if attempt else space.start
-        point = reach(problem, problem.at(start))
-        if not problem.meets(point):
-            point = reach(problem, problem.at(start, "plain"), "plain", steps=200, stall=1e-5)
+        point = reach(problem.at(start))
+        if not point.is_met:
+            point = reach(problem.at(start, "plain"), "plain", steps=200, stall=1e-5)
             if point.error < 1e-6:
-                polished = reach(problem, problem.at(point.x))
-                point = polished if problem.meets(polished) else point
-            point = problem.at(point.x) if problem.meets(point) else point
+                polished = reach(problem.at(point.x))
+                point = polished if polished.is_met else point
+            point = problem.at(point.x) if point.is_met else point
         yield point

@@ -6,8 +6,8 @@ import numpy as np
 
 from calibrant.bayesnet.model import Model
 from calibrant.bayesnet.tuning.freedom import Freedom
-from calibrant.bayesnet.tuning.steps import move_rows
 from calibrant.core.errors import InputError
+from calibrant.core.jit import compiled
 
 Cost = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
 """Gives a point's cost, its gradient, and each variable's ease: the inverse of the curvature."""
@@ -76,7 +76,7 @@ class Space:
         self.low = np.where(self.low <= FLOOR, np.minimum(self.low, self.high), self.low)
         self.start = self.origin
         if forced.any():
-            self.start = self.within_bounds(self.origin)
+            self.start = self.within_bounds(self.origin, self.origin + FLOOR)
             self._check_bounds(network, freedom)
 
     def _check_bounds(self, network: Model, freedom: Freedom) -> None:
@@ -107,9 +107,9 @@ class Space:
         """Each row's part of the weighted change."""
         return np.bincount(self.row, self._weight * changes_in(self.measure, x, self.origin) ** 2)
 
-    def within_bounds(self, x: np.ndarray) -> np.ndarray:
-        """A nearby point inside the bounds, with the same row sums."""
-        step, _ = move_rows(self.row_starts, x + FLOOR, np.zeros(self.size), self.low - x, self.high - x)
+    def within_bounds(self, x: np.ndarray, ease: np.ndarray) -> np.ndarray:
+        """A nearby point inside the bounds, with the same row sums. Variables give way by their `ease`."""
+        step, _ = move_rows(self.row_starts, ease, np.zeros(self.size), self.low - x, self.high - x)
         return self.clip(x + step)
 
     def clip(self, x: np.ndarray) -> np.ndarray:
@@ -144,4 +144,46 @@ class Space:
             x = (self.origin + 1e-4) * np.exp(4 * noise * (random.random(self.size) < 0.3))
         else:
             x = random.exponential(size=self.size)
-        return self.within_bounds(x * self.row_sums(self.origin) / self.row_sums(x))
+        x = x * self.row_sums(self.origin) / self.row_sums(x)
+        return self.within_bounds(x, x + FLOOR)
+
+
+@compiled()
+def move_rows(
+    row_starts: np.ndarray, ease: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Minimise Σ gradient·d + d²/(2·ease) within bounds, with d summing to zero in each row.
+
+    Also returns `ease` with zeros where a bound holds. Each round pins the variables on the side that
+    is overstepped more (Bitran and Hax, 1981).
+    """
+    step, loose = np.zeros(len(ease), np.float64), np.zeros(len(ease), np.float64)
+    for row in range(len(row_starts) - 1):
+        first, end = row_starts[row], row_starts[row + 1]
+        for k in range(first, end):
+            loose[k] = ease[k]
+        pinned_sum = 0.0
+        for _ in range(end - first):
+            pivot = first  # measuring from the easiest variable keeps its large ease from magnifying rounding
+            for k in range(first, end):
+                if loose[k] > loose[pivot]:
+                    pivot = k
+            total, pull = 0.0, pinned_sum
+            for k in range(first, end):
+                total += loose[k]
+                pull -= loose[k] * (gradient[k] - gradient[pivot])
+            under = over = 0.0
+            for k in range(first, end):
+                if loose[k] > 0:
+                    step[k] = -loose[k] * (gradient[k] - gradient[pivot] + pull / total)
+                    if step[k] < low[k]:
+                        under += low[k] - step[k]
+                    elif step[k] > high[k]:
+                        over += step[k] - high[k]
+            if under == 0 and over == 0:
+                break
+            for k in range(first, end):
+                if loose[k] > 0 and (step[k] < low[k] if under >= over else step[k] > high[k]):
+                    step[k], loose[k] = low[k] if under >= over else high[k], 0.0
+                    pinned_sum += step[k]
+    return step, loose

@@ -4,54 +4,14 @@ The problem has a variable for every free entry but few demands, so it is solved
 given multipliers the rows part company, and Newton's method finds the multipliers.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import nnls
 
+from calibrant.bayesnet.tuning.problem import Point
+from calibrant.bayesnet.tuning.space import move_rows
+from calibrant.core.arrays import Floats
 from calibrant.core.jit import compiled
-
-
-@compiled()
-def move_rows(
-    row_starts: np.ndarray, ease: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise Σ gradient·d + d²/(2·ease) within bounds, with d summing to zero in each row.
-
-    Also returns `ease` with zeros where a bound holds. Each round pins the variables on the side that
-    is overstepped more (Bitran and Hax, 1981).
-    """
-    step, loose = np.zeros(len(ease), np.float64), np.zeros(len(ease), np.float64)
-    for row in range(len(row_starts) - 1):
-        first, end = row_starts[row], row_starts[row + 1]
-        for k in range(first, end):
-            loose[k] = ease[k]
-        pinned_sum = 0.0
-        for _ in range(end - first):
-            pivot = first  # measuring from the easiest variable keeps its large ease from magnifying rounding
-            for k in range(first, end):
-                if loose[k] > loose[pivot]:
-                    pivot = k
-            total, pull = 0.0, pinned_sum
-            for k in range(first, end):
-                total += loose[k]
-                pull -= loose[k] * (gradient[k] - gradient[pivot])
-            under = over = 0.0
-            for k in range(first, end):
-                if loose[k] > 0:
-                    step[k] = -loose[k] * (gradient[k] - gradient[pivot] + pull / total)
-                    if step[k] < low[k]:
-                        under += low[k] - step[k]
-                    elif step[k] > high[k]:
-                        over += step[k] - high[k]
-            if under == 0 and over == 0:
-                break
-            for k in range(first, end):
-                if loose[k] > 0 and (step[k] < low[k] if under >= over else step[k] > high[k]):
-                    step[k], loose[k] = low[k] if under >= over else high[k], 0.0
-                    pinned_sum += step[k]
-    return step, loose
 
 
 @compiled()
@@ -74,21 +34,15 @@ def _centred(jacobian: np.ndarray, row_starts: np.ndarray, ease: np.ndarray) -> 
     return centred
 
 
-@dataclass(frozen=True)
 class LocalProblem:
-    """The problem near a point. The first `n_equal` residuals must become zero, the others at most zero."""
+    """The problem near a point. The equalities' residuals must become zero, the others at most zero."""
 
-    row_starts: np.ndarray
-    ease: np.ndarray
-    gradient: np.ndarray
-    room: tuple[np.ndarray, np.ndarray]
-    jacobian: np.ndarray
-    residual: np.ndarray
-    n_equal: int
+    def __init__(self, point: Point, ease: np.ndarray, gradient: np.ndarray, residual: np.ndarray) -> None:
+        self.ease, self.gradient, self.residual = ease, gradient, residual
+        self.jacobian, self.n_equal = point.jacobian, point.problem.n_equal
+        self.row_starts, self.room = point.problem.space.row_starts, point.problem.space.room(point.x)
 
-    def solve(
-        self, damping: np.ndarray, multipliers: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, damping: Floats, multipliers: Floats | None = None) -> tuple[Floats, Floats]:
         """The step and its multipliers. A residual r that remains costs r²/(2·damping)."""
         unbounded = self._curvature(self.ease)
         # The relative part keeps demands that repeat each other solvable.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,9 @@ from calibrant.bayesnet.tuning.demands import parse_demands
 from calibrant.bayesnet.tuning.descent import DISTANCES, descend
 from calibrant.bayesnet.tuning.fewest import fewest_parameters
 from calibrant.bayesnet.tuning.freedom import Bounds, Freedom, Selectors, read_freedom
-from calibrant.bayesnet.tuning.outcome import outcome
-from calibrant.bayesnet.tuning.problem import checked_problem
+from calibrant.bayesnet.tuning.problem import Point, checked_problem
 from calibrant.bayesnet.tuning.pruning import pruned, reasons
-from calibrant.bayesnet.tuning.result import TuningResult
+from calibrant.bayesnet.tuning.result import TuningResult, outcome
 from calibrant.bayesnet.tuning.space import MEASURES, changes_in
 from calibrant.core.errors import InputError, check_choice
 from calibrant.core.results import Progress, silent
@@ -90,7 +90,17 @@ def tune(
     >>> round(float(tuned.network.query("Rain", "Wet=yes")["yes"]), 3)
     0.7
     """
-    _check_options(method, measure, fewest, n_starts, (distance, step_size, max_steps))
+    options = {"distance": distance, "step_size": step_size, "max_steps": max_steps}
+    descent: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    check_choice("method", method, METHODS)
+    check_choice("measure", measure, MEASURES)
+    check_choice("distance", distance or "quadratic", DISTANCES)
+    if method == "gradient" and (fewest or n_starts is not None):
+        raise InputError('fewest and n_starts belong to the method "least-change". Leave them out.')
+    if method != "gradient" and descent:
+        raise InputError('distance, step_size and max_steps belong to the method "gradient". Choose it.')
+    if n_starts is not None and n_starts < 1:
+        raise InputError(f"n_starts must be 1 or more; got {n_starts!r}.")
     conditions = parse_demands(network, demands)
     freedom = read_freedom(network, parameters, resistance, bounds, locked, free_zeros)
     observed, notes = None, list[str]()
@@ -104,56 +114,42 @@ def tune(
     trace = None
     if method == "gradient":
         progress("Descending")
-        x, trace = descend(problem, distance or "quadratic", step_size, max_steps)
-        solution = Solution(problem, problem.at(x))
+        point, trace = descend(problem, **descent)
+        solution = Solution(point)
     else:
         progress("Searching for the least change")
         solution = solve(problem, n_starts, random_stream(as_seed(random_state), "tuning"))
-        few = None
-        if fewest and not np.array_equal(solution.point.x, solution.problem.space.origin):
+        point, few = solution.point, None
+        if fewest and not np.array_equal(point.x, point.problem.space.origin):
             progress("Searching for the fewest parameters")
-            few = fewest_parameters(solution.problem)
+            few = fewest_parameters(point.problem)
             notes += [] if few else ["No small set of parameters was found, so the least change is given."]
-        part, point = few or pruned(solution.problem, solution.point, chosen=parameters is not None)
-        solution = replace(solution, problem=part, point=point)
+        point = few or pruned(point, chosen=parameters is not None)
 
-    shared = outcome(network, solution.problem.space.values(solution.point.x), conditions, solution)
+    shared = outcome(network, point.values, conditions, solution)
     tuned = shared["network"]
     targets = [target for condition in conditions for term in condition.terms for target in term.targets]
     result = TuningResult(
         **shared,
-        changes=_explained_changes(solution, tuned),
-        distance=_distance(network, tuned, solution.problem.freedom, measure),
+        changes=_explained_changes(point, tuned),
+        distance=_distance(network, tuned, point.problem.freedom, measure),
         measure=measure,
         method=method,
         trace=trace,
         on_cases=None if observed is None else score_table(network, tuned, observed, targets),
     )
     if not result.satisfied and method == "gradient":
-        notes.append(
-            'The descent stopped short. Try another step size, more steps, or the method "least-change".'
-        )
+        remedy = 'Try another step size, more steps, or the method "least-change".'
+        notes.append(f"The descent stopped short. {remedy}")
     if any(obstacle.kind == "zeros" for obstacle in result.obstacles):
         notes.append("Zeros in the tables that matter were kept. free_zeros (--free-zeros) lets them change.")
     return replace(result, notes=tuple(notes))
 
 
-def _check_options(method: str, measure: str, fewest: bool, n_starts: int | None, descent: tuple) -> None:
-    check_choice("method", method, METHODS)
-    check_choice("measure", measure, MEASURES)
-    check_choice("distance", descent[0] or "quadratic", DISTANCES)
-    if method == "gradient" and (fewest or n_starts is not None):
-        raise InputError('fewest and n_starts belong to the method "least-change". Leave them out.')
-    if method != "gradient" and any(option is not None for option in descent):
-        raise InputError('distance, step_size and max_steps belong to the method "gradient". Choose it.')
-    if n_starts is not None and n_starts < 1:
-        raise InputError(f"n_starts must be 1 or more; got {n_starts!r}.")
-
-
-def _explained_changes(solution: Solution, tuned: Network) -> pd.DataFrame:
-    problem, layout = solution.problem, tuned.layout
-    changes = change_table(problem.queries.network, tuned.values, problem.freedom.free)
-    served = reasons(problem, solution.point)
+def _explained_changes(point: Point, tuned: Network) -> pd.DataFrame:
+    problem, layout = point.problem, tuned.layout
+    changes = change_table(problem.network, tuned.values, problem.freedom.free)
+    served = reasons(point)
     entries = changes.index.to_numpy()
     changes["log_odds_change"] = changes_in("log-odds", tuned.values[entries], problem.space.base[entries])
     changes["resistance"] = problem.freedom.resistance[entries]
