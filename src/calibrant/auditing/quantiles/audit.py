@@ -52,7 +52,9 @@ def audit_quantiles(
     causes: list[ModelCause] = []
     for name, trial in trials.items():
         mean_wis = float(wis[rows[name]].mean())
-        model = _judge_model(name, trial, mean_wis, level, confidence, share, len(trials), seed)
+        model = _judge_model(name, trial, mean_wis, level, confidence, share, (1 - confidence) / len(trials))
+        if (members := trial.table.members) is not None and members.sizes.any():
+            model = replace(model, rank_histogram=members.rank_histogram(trial.table.y, seed))
         if model.main:
             main_covered[rows[name]] = covered(trial.table, model.main.claim)
         if model.main and explain:
@@ -74,9 +76,8 @@ def audit_quantiles(
     horizon = pd.Series(pd.to_numeric(table.horizon, downcast="integer"))
     by_horizon = mean_scores(table, brief, {"horizon": horizon})
     series = pd.Series(pd.Categorical.from_codes(table.series, pd.RangeIndex(len(table.series_names))))
-    by_series = mean_scores(table, brief, {"series": series}).sort_values(
-        ["coverage", "scaled_wis"], ascending=[True, False]
-    )
+    by_series = mean_scores(table, brief, {"series": series})
+    by_series = by_series.sort_values(["coverage", "scaled_wis"], ascending=[True, False], ignore_index=True)
     worst_series = int(by_series["series"][by_series["model"] == first.name].iloc[0])
     by_series["series"] = table.series_names[by_series["series"].to_numpy(int)]
     for claim in claims:
@@ -94,10 +95,9 @@ def audit_quantiles(
         models=models,
         scores=mean_scores(table, scores, columns),
         by_horizon=by_horizon,
-        by_series=by_series.reset_index(drop=True),
+        by_series=by_series,
         findings=findings,
         causes=causes,
-        ranking=None,
         layout=table.layout.name,
         target=table.layout.target or "outcome",
         by=tuple(columns),
@@ -113,35 +113,22 @@ def audit_quantiles(
 
 
 def _judge_model(
-    name: str,
-    trial: Trial,
-    wis: float,
-    level: float | None,
-    confidence: float,
-    tolerance: float,
-    n_models: int,
-    seed: int,
+    name: str, trial: Trial, wis: float, level: float | None, confidence: float, tolerance: float, risk: float
 ) -> ModelAudit:
     # The main level has a model's whole risk, and the other levels and the lean share as much again. Nested
     # intervals fail together, so the total stays far below the sum.
-    risk, claims = (1 - confidence) / n_models, trial.claims
+    claims = trial.claims
     first = main_claim(claims, level) if claims else None
-    risks = [risk if claim == first else risk / len(claims) for claim in claims]
     levels = [
-        judge_level(trial, claim, confidence, tolerance, own)
-        for claim, own in zip(claims, risks, strict=True)
+        judge_level(trial, claim, confidence, tolerance, risk if claim == first else risk / len(claims))
+        for claim in claims
     ]
     lean = find_lean(trial)
     verdicts = [own.verdict for own in levels]
     if lean and abs(lean.excess) > tolerance and lean.p_value <= risk / (len(claims) + 1):
         verdicts.append("biased")
     main = None if first is None else levels[claims.index(first)]
-    table = trial.table
-    drawn = table.members is not None and table.members.sizes.any()
-    ranks = table.members.rank_histogram(table.y, seed) if table.members is not None and drawn else None
-    return ModelAudit(
-        name, len(table), trial.overlap.n_dates, worst(verdicts), wis, levels, main, lean, ranks
-    )
+    return ModelAudit(name, len(trial.table), trial.overlap.n_dates, worst(verdicts), wis, levels, main, lean)
 
 
 def _explained_verdict(model: ModelAudit, places: list[Shortfall], causes: list[ModelCause]) -> Verdict:
@@ -169,19 +156,15 @@ def _interest(
     return not model.levels, model.verdict != verdict, -share, sound, gap
 
 
-def _with_limits(
-    by_horizon: pd.DataFrame, trial: Trial, model: ModelAudit, confidence: float
-) -> pd.DataFrame:
+def _with_limits(table: pd.DataFrame, trial: Trial, model: ModelAudit, confidence: float) -> pd.DataFrame:
     """Confidence limits for one model's coverage, at evenly spread horizons if there are many."""
-    limits = np.full((len(by_horizon), 2), np.nan)
+    limits = np.full((len(table), 2), np.nan)
     if model.main:
-        claim, outcomes = model.main.claim, trial.outcomes(model.main.claim)
-        own = np.flatnonzero((by_horizon["model"] == model.name) & by_horizon["coverage"].notna())
+        outcomes = trial.outcomes(model.main.claim)
+        own = np.flatnonzero((table["model"] == model.name) & table["coverage"].notna())
         for row in own[:: -(-len(own) // _HORIZONS_WITH_LIMITS)]:
-            inside = trial.table.horizon == by_horizon["horizon"].iloc[row]
-            judged = judge_claim(
-                trial, claim, outcomes, (inside, trial.overlap[inside]), confidence, TOLERANCE
-            )
-            ties = by_horizon["coverage"].iloc[row] - judged.coverage
+            inside = trial.table.horizon == table["horizon"].iloc[row]
+            judged = judge_claim(trial, outcomes, (inside, trial.overlap[inside]), confidence, TOLERANCE)
+            ties = table["coverage"].iloc[row] - judged.coverage
             limits[row] = judged.low + ties, min(judged.high + ties, 1.0)
-    return by_horizon.assign(low=limits[:, 0], high=limits[:, 1])
+    return table.assign(low=limits[:, 0], high=limits[:, 1])

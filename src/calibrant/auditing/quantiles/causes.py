@@ -1,15 +1,15 @@
 """Why a model's forecasts fail, ranked by the share of the loss that mending each fault alone removes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.error_budget import ERROR_BUDGET, EXPLANATION
-from calibrant.auditing.quantiles import faults
 from calibrant.auditing.quantiles.coverage import Trial
-from calibrant.auditing.quantiles.faults import Suspicion, loss
+from calibrant.auditing.quantiles.faults import of_centre, of_width
+from calibrant.auditing.quantiles.faults.mending import Suspicion
 from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import random_stream
@@ -20,23 +20,24 @@ _LEAST_SHARE = 0.01
 
 Fault = Callable[[Trial], Suspicion]
 
+_TESTS_OF_INPUTS = ("shape", "predictability", "extrapolation", "drift")
 # These can hide behind good overall coverage, so they are always looked for, within the report's error rate.
 # The horizon takes the shares of the tests that only a table of inputs has.
 _HIDDEN: dict[Fault, float] = {
-    faults.horizon: sum(ERROR_BUDGET[test] for test in ("shape", "predictability", "extrapolation", "drift")),
-    faults.lag: ERROR_BUDGET["dependence"],
+    of_width.horizon: sum(ERROR_BUDGET[test] for test in _TESTS_OF_INPUTS),
+    of_centre.lag: ERROR_BUDGET["dependence"],
 }
 _EXPLANATIONS: tuple[Fault, ...] = (
-    faults.widths,
-    faults.bias,
-    faults.series_widths,
-    faults.series_bias,
-    faults.drift,
-    faults.heavy_tails,
+    of_width.widths,
+    of_centre.bias,
+    of_width.series_widths,
+    of_centre.series_bias,
+    of_width.drift,
+    of_width.heavy_tails,
 )
 # Wider intervals help against any fault. A specific one that gains nearly as much may explain that, so it is
 # mended first.
-_PRECEDENCE: dict[Fault, float] = {faults.widths: 0.8}
+_PRECEDENCE: dict[Fault, float] = {of_width.widths: 0.8}
 
 
 @dataclass(frozen=True)
@@ -53,34 +54,31 @@ def find_causes(model: str, trial: Trial, failed: bool, n_models: int, seed: int
     if failed:
         significance = dict.fromkeys(_EXPLANATIONS, 2 * EXPLANATION)
         significance |= {fault: max(budget, 2 * EXPLANATION) for fault, budget in _HIDDEN.items()}
-    whole = loss(trial, trial.table.quantiles)
+    whole = trial.loss(trial.table.quantiles)
     if not trial.claims or not whole > 0:
         return []
-    alone = {}
+    mended, shares = {}, {}
     for fault, level in significance.items():
         p_value, mend = fault(trial)
-        if p_value <= level or (failed and fault is faults.widths):  # the failure is its own test
-            mended = mend()
-            alone[fault] = 1 - loss(trial, mended.quantiles) / whole, mended
+        if p_value <= level or (failed and fault is of_width.widths):  # the failure is its own test
+            mended[fault] = mend()
+            shares[fault] = 1 - trial.loss(mended[fault][0]) / whole
 
     causes: list[ModelCause] = []
-    current = trial
-    for fault, (share, mended) in sorted(
-        alone.items(), key=lambda item: -item[1][0] * _PRECEDENCE.get(item[0], 1)
-    ):
-        quantiles = mended.quantiles
-        if share < _LEAST_SHARE:
+    for fault in sorted(shares, key=lambda fault: -shares[fault] * _PRECEDENCE.get(fault, 1)):
+        quantiles, cause = mended[fault]
+        if shares[fault] < _LEAST_SHARE:
             continue
         if causes:
-            p_value, mend = fault(current)
-            if p_value > significance[fault] or (again := mend()).title != mended.title:
+            p_value, mend = fault(trial)
+            if p_value > significance[fault]:
                 continue
-            quantiles = again.quantiles
-            if loss(current, current.table.quantiles) - loss(current, quantiles) < _LEAST_SHARE * whole:
+            quantiles, again = mend()
+            gain = trial.loss(trial.table.quantiles) - trial.loss(quantiles)
+            if again.title != cause.title or gain < _LEAST_SHARE * whole:
                 continue
-        words = mended.kind, mended.title, mended.evidence, mended.remedy
-        causes.append(ModelCause(*words, columns=mended.columns, share=share, model=model))
-        current = current.restated(quantiles)
+        causes.append(ModelCause(**vars(replace(cause, share=shares[fault])), model=model))
+        trial = trial.restated(quantiles)
     return sorted(causes, key=lambda cause: -(cause.share or 0))
 
 

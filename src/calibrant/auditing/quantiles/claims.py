@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibrant.core.arrays import Floats, Mask
-from calibrant.forecasts.numbers import Quantiles
+from calibrant.forecasts.numbers import Quantiles, Side
 
 # The level that headlines and pictures use, or the nearest that is stated.
 _USUAL_LEVEL = 0.9
@@ -15,6 +15,7 @@ _USUAL_LEVEL = 0.9
 class Outcomes:
     """Where each outcome fell. Counts often equal a bound, and a quantile promises nothing about those."""
 
+    claim: "Claim"
     stated: Mask
     below: Mask
     above: Mask
@@ -31,6 +32,10 @@ class Outcomes:
         """The misses and the ties. For a valid forecast they are at least as common as promised."""
         return self.outside | self.on_lower | self.on_upper
 
+    def share(self, rows: Mask) -> float:
+        """Some rows as a share of those that make the claim."""
+        return float(rows.sum() / self.stated.sum())
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -46,9 +51,11 @@ class Claim:
         return 1 - self.level
 
     @property
-    def side(self) -> str:
-        """One of "both", "lower" or "upper"."""
-        return "upper" if self.lower is None else "lower" if self.upper is None else "both"
+    def side(self) -> Side:
+        """Which bounds are stated."""
+        if self.lower is None:
+            return "upper"
+        return "lower" if self.upper is None else "both"
 
     def bounds(self, quantiles: Quantiles) -> tuple[Floats, Floats]:
         """Infinite on a side that has none."""
@@ -62,7 +69,8 @@ class Claim:
         """The claim held against `y`."""
         lower, upper = self.bounds(quantiles)
         stated = ~(np.isnan(lower) | np.isnan(upper))
-        return Outcomes(stated, *(stated & side for side in (y < lower, y > upper, y == lower, y == upper)))
+        sides = (y < lower, y > upper, y == lower, y == upper)
+        return Outcomes(self, stated, *(stated & side for side in sides))
 
 
 def claims_of(quantiles: Quantiles) -> list[Claim]:
@@ -73,10 +81,10 @@ def claims_of(quantiles: Quantiles) -> list[Claim]:
     paired = {column for pair in pairs for column in pair}
     for column in np.flatnonzero(stated.any(axis=0)).tolist():
         level = float(levels[column])
-        if column not in paired and level != 0.5:
-            claims.append(
-                Claim(level, None, column) if level > 0.5 else Claim(round(1 - level, 7), column, None)
-            )
+        if column not in paired and level > 0.5:
+            claims.append(Claim(level, None, column))
+        elif column not in paired and level < 0.5:
+            claims.append(Claim(round(1 - level, 7), column, None))
     return sorted((claim for claim in claims if claim.level < 1), key=lambda claim: claim.level)
 
 

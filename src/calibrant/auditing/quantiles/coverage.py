@@ -19,6 +19,9 @@ _ALARMING, _PROBABLY = 2.0, 0.9
 _MOSTLY_TIED = 0.25
 _FURTHEST = 3.0  # standard deviations; errors beyond it count alike where only their pattern matters
 
+View = tuple[Mask | slice, Overlap]
+"""Some of the forecasts, and what ties them together."""
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -59,7 +62,11 @@ class Trial:
         """Where the outcomes fell."""
         return claim.outcomes(self.table.quantiles, self.table.y)
 
-    def views(self, horizons: int = 1) -> list[tuple[Mask | slice, Overlap]]:
+    def loss(self, quantiles: Quantiles) -> float:
+        """The mean WIS of some forecasts of these outcomes, on a scale that lets small series count."""
+        return float(np.mean(quantiles.score(self.table.y) / self.unit))
+
+    def views(self, horizons: int = 1) -> list[View]:
         """All forecasts, and those of the first `horizons`, which overlap least and so need fewest dates."""
         near = self.table.horizon <= np.unique(self.table.horizon)[:horizons][-1]
         whole = self.overlap
@@ -105,8 +112,8 @@ def judge_level(trial: Trial, claim: Claim, confidence: float, tolerance: float,
     """A claim's coverage. `tolerance` is a share of its misses, and `risk` the chance of a false failure."""
     views, outcomes = trial.views(), trial.outcomes(claim)
 
-    def judged(view: tuple[Mask | slice, Overlap], sure: float) -> Judgement:
-        return judge_claim(trial, claim, outcomes, view, sure, tolerance)
+    def judged(view: View, sure: float) -> Judgement:
+        return judge_claim(trial, outcomes, view, sure, tolerance)
 
     judgement = judged(views[0], confidence)
     gap = judgement.coverage - claim.level
@@ -117,18 +124,12 @@ def judge_level(trial: Trial, claim: Claim, confidence: float, tolerance: float,
         verdict = suspected
     large = verdict == "inconclusive" and 1 - judgement.coverage >= _ALARMING * claim.rate
     alarming = large and judged(views[0], _PROBABLY).verdict == suspected
-    below, above = (float(side.sum() / judgement.n) for side in (outcomes.below, outcomes.above))
-    coverage = 1 - float(outcomes.outside.sum() / judgement.n)
-    return Level(claim, coverage, below, above, judgement, verdict, alarming)
+    below, above, missed = map(outcomes.share, (outcomes.below, outcomes.above, outcomes.outside))
+    return Level(claim, 1 - missed, below, above, judgement, verdict, alarming)
 
 
 def judge_claim(
-    trial: Trial,
-    claim: Claim,
-    outcomes: Outcomes,
-    view: tuple[Mask | slice, Overlap],
-    confidence: float,
-    tolerance: float,
+    trial: Trial, outcomes: Outcomes, view: View, confidence: float, tolerance: float
 ) -> Judgement:
     """The claim's coverage in one view, with limits that allow for overlap.
 
@@ -136,11 +137,10 @@ def judge_claim(
     many, so the share is taken that fits the promise best.
     """
     rows, overlap = view
-    stated = outcomes.stated[rows]
+    claim, stated = outcomes.claim, outcomes.stated[rows]
     overlap = overlap if stated.all() else overlap[stated]
-    outside, not_inside, error = (
-        own[rows][stated] for own in (outcomes.outside, outcomes.not_inside, trial.error)
-    )
+    outside, not_inside = outcomes.outside[rows][stated], outcomes.not_inside[rows][stated]
+    error = trial.error[rows][stated]
     n = len(outside)
     misses = float(np.clip(claim.rate * n, outside.sum(), not_inside.sum()))
     event = not_inside if misses == not_inside.sum() else outside
@@ -163,13 +163,12 @@ def find_lean(trial: Trial) -> Lean | None:
     if not intervals or not trial.claims:
         return None
     fell = trial.outcomes(intervals[0])
-    above, below = (float(side.sum() / fell.stated.sum()) for side in (fell.above, fell.below))
+    above, below = fell.share(fell.above), fell.share(fell.below)
     if (mean := _mean_of_counts(trial.table, fell)) is not None:
         terms = (trial.table.y - mean) / trial.unit
         excess = float(terms.sum() / (np.maximum(mean, 1e-9) / trial.unit).sum())
-        return Lean(
-            above, below, excess, min(2 * trial.above_zero(np.sign(excess) * terms), 1.0), of_mean=True
-        )
+        p_value = min(2 * trial.above_zero(np.sign(excess) * terms), 1.0)
+        return Lean(above, below, excess, p_value, of_mean=True)
     up = fell.above * 1.0 - (fell.below | fell.on_lower)
     down = fell.below * 1.0 - (fell.above | fell.on_upper)
     terms, sign = (up, 1) if up.mean() >= down.mean() else (down, -1)

@@ -81,7 +81,8 @@ class _Search:
         cuts = np.unique(np.geomspace(1, max(len(distinct) - 1, 1), _HORIZON_CUTS).round().astype(int))
         sides = {}
         for cut in cuts[cuts < len(distinct)]:
-            more, less = " or more" * bool(cut < len(distinct) - 1), " or less" * bool(cut > 1)
+            more = " or more" if cut < len(distinct) - 1 else ""
+            less = " or less" if cut > 1 else ""
             sides[f"horizon {distinct[cut]:g}{more}"] = horizon >= distinct[cut]
             sides[f"horizon {distinct[cut - 1]:g}{less}"] = horizon < distinct[cut]
         if p_values := {where: self._fails(inside) for where, inside in sides.items()}:
@@ -118,6 +119,5 @@ class _Search:
         if here.mean() <= max(self.tolerated, self.miss[~inside].mean() + self.tolerated - self.promised):
             return 1.0
         exact = at_least(here.sum(), len(here), self.promised)
-        return max(
-            exact, overlap[inside].above_zero(here - self.promised), overlap.rise_together(inside, self.miss)
-        )
+        too_many = overlap[inside].above_zero(here - self.promised)
+        return max(exact, too_many, overlap.rise_together(inside, self.miss))

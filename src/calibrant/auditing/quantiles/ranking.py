@@ -57,9 +57,7 @@ def rank_models(table: ForecastTable, unit: Floats) -> Ranking | None:
     names, rows = list(models), firsts[common]
     scaled = {names[column]: matrix[common, column] / unit[rows] for column in tested}
     comparison = compare(scaled, Overlap.of(table[rows])) if len(tested) > 1 else None
-    return Ranking(
-        name, comparison, dict(sorted(zip(names, skill.tolist(), strict=True), key=lambda own: own[1]))
-    )
+    return Ranking(name, comparison, pd.Series(skill, names).sort_values(kind="stable").to_dict())
 
 
 def _comparable_scores(table: ForecastTable) -> tuple[str, Floats]:

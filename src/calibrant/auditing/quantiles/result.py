@@ -28,7 +28,7 @@ class ModelAudit:
     levels: list[Level]
     main: Level | None
     lean: Lean | None
-    rank_histogram: Positions | None
+    rank_histogram: Positions | None = None
 
     @property
     def telling(self) -> Level | None:
@@ -98,9 +98,9 @@ class ForecastAudit(Audit):
     """Where the forecasts fail."""
     causes: list[ModelCause]
     """Why they fail."""
-    ranking: Ranking | None
-    """How the models compare, if there are several."""
     layout: str
+    ranking: Ranking | None = None
+    """How the models compare, if there are several."""
     by: tuple[str, ...] = ()
     n_without_outcome: int = 0
     """Forecasts that were left out because no outcome was found."""

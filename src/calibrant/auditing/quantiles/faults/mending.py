@@ -1,11 +1,11 @@
 """What every fault has: a test, and a mend whose gain can be measured."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize
 
+from calibrant.auditing.cause import Cause
 from calibrant.auditing.quantiles.coverage import Trial
 from calibrant.core.arrays import Floats
 from calibrant.forecasts.numbers import Quantiles
@@ -14,33 +14,20 @@ REPAIR = "The repair does this from past outcomes."
 SEARCHED = (-5.0, 5.0)  # in scales for a shift, and in logarithms for a factor
 
 
-@dataclass(frozen=True, eq=False)
-class Mended:
-    """The forecasts with one fault mended, and the fault in words."""
-
-    quantiles: Quantiles
-    kind: str
-    title: str
-    evidence: str
-    remedy: str
-    columns: tuple[str, ...] = ()
-
+Mended = tuple[Quantiles, Cause]
+"""The forecasts with one fault mended, and the fault in words."""
 
 Suspicion = tuple[float, Callable[[], Mended]]
 """The p-value of a fault's test, and the mend, which is worked out only if needed."""
 
 
-def loss(trial: Trial, quantiles: Quantiles) -> float:
-    """The mean WIS, on a scale that lets small series count."""
-    return float(np.mean(quantiles.score(trial.table.y) / trial.unit))
-
-
 def best(trial: Trial, mended: Callable[[float], Quantiles], bounds: tuple[float, float] = SEARCHED) -> float:
     """The value within `bounds` at which the `mended` forecasts score best."""
-    found = optimize.minimize_scalar(
-        lambda own: loss(trial, mended(own)), bounds=bounds, options={"xatol": 0.01}
-    )
-    return float(found.x)
+
+    def loss(value: float) -> float:
+        return trial.loss(mended(value))
+
+    return float(optimize.minimize_scalar(loss, bounds=bounds, options={"xatol": 0.01}).x)
 
 
 def other_half(trial: Trial, values: Floats) -> Floats:

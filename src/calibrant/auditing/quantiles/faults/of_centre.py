@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from calibrant.auditing.cause import Cause
 from calibrant.auditing.quantiles.coverage import Trial, find_lean
 from calibrant.auditing.quantiles.faults.mending import (
     SEARCHED,
     Mended,
     Suspicion,
     best,
-    loss,
     other_half,
     persists,
 )
@@ -45,8 +45,7 @@ def bias(trial: Trial) -> Suspicion:
         direction = lean.excess if lean and lean.excess else shift
         if lean and lean.of_mean:
             evidence = f"The outcomes add up to {percent(1 + lean.excess, 0)} of what was forecast."
-        return Mended(
-            min(choices, key=lambda own: loss(trial, own)),
+        return min(choices, key=trial.loss), Cause(
             "bias",
             f"The forecasts are too {'low' if direction > 0 else 'high'}",
             evidence,
@@ -83,10 +82,9 @@ def lag(trial: Trial) -> Suspicion:
 
     def mend() -> Mended:
         choices = ((followed(own), own) for own in signals)
-        quantiles, signal = min(choices, key=lambda own: loss(trial, own[0]))
+        quantiles, signal = min(choices, key=lambda own: trial.loss(own[0]))
         foretold = int(np.sum(signal * error > 0)) / max(int(np.count_nonzero(signal * error)), 1)
-        return Mended(
-            quantiles,
+        return quantiles, Cause(
             "lag",
             "The forecasts lag at turning points",
             f"The latest known outcome foretold the side of {percent(foretold, 0)} of the errors, not half.",
@@ -106,8 +104,7 @@ def series_bias(trial: Trial) -> Suspicion:
         return given.rescaled(1.0, other_half(trial, error - error.mean()) * size)
 
     def mend() -> Mended:
-        return Mended(
-            min(map(shifted, (trial.scale, trial.unit)), key=lambda own: loss(trial, own)),
+        return min(map(shifted, (trial.scale, trial.unit)), key=trial.loss), Cause(
             "series_bias",
             "Some series are forecast too high and others too low",
             "A series that was under-forecast in the first half of the dates still is in the second.",

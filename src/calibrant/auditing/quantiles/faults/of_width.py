@@ -6,16 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from calibrant.auditing.cause import Cause
 from calibrant.auditing.quantiles.coverage import Trial
-from calibrant.auditing.quantiles.faults.mending import (
-    REPAIR,
-    Mended,
-    Suspicion,
-    best,
-    loss,
-    other_half,
-    persists,
-)
+from calibrant.auditing.quantiles.faults.mending import REPAIR, Mended, Suspicion, best, other_half, persists
 from calibrant.core.arrays import Floats
 from calibrant.core.wording import nominal, percent, times
 from calibrant.forecasts.checks import TOLERANCE
@@ -24,15 +17,14 @@ from calibrant.forecasts.numbers import Quantiles
 
 def widths(trial: Trial) -> Suspicion:
     """All intervals are too narrow, or all too wide."""
-    given, fell = trial.table.quantiles, [(claim, trial.outcomes(claim)) for claim in trial.claims]
-    too_many = sum(own.outside - claim.rate * own.stated for claim, own in fell)
-    too_few = sum(claim.rate * own.stated - own.not_inside for claim, own in fell)
+    given, fell = trial.table.quantiles, [trial.outcomes(claim) for claim in trial.claims]
+    too_many = sum(own.outside - own.claim.rate * own.stated for own in fell)
+    too_few = sum(own.claim.rate * own.stated - own.not_inside for own in fell)
 
     def mend() -> Mended:
         factor = float(np.exp(best(trial, lambda log: given.rescaled(np.exp(log)))))
         kind, change = ("narrow", "wider") if factor > 1 else ("wide", "narrower")
-        return Mended(
-            given.rescaled(factor),
+        return given.rescaled(factor), Cause(
             f"too_{kind}",
             f"The intervals are too {kind} throughout",
             f"They would score best if they were {times(max(factor, 1 / factor))} {change}.",
@@ -57,8 +49,7 @@ def horizon(trial: Trial) -> Suspicion:
     def mend() -> Mended:
         quantiles, growth = _tilted(trial, log)
         slow = growth > 1
-        return Mended(
-            quantiles,
+        return quantiles, Cause(
             "horizon",
             f"The widths grow too {'slowly' if slow else 'fast'} with the horizon",
             f"Measured in stated widths, errors are {times(growth if slow else 1 / growth)} "
@@ -95,8 +86,7 @@ def drift(trial: Trial) -> Suspicion:
 
     def mend() -> Mended:
         quantiles, growth = _tilted(trial, date)
-        return Mended(
-            quantiles,
+        return quantiles, Cause(
             "drift",
             f"The errors have {'grown' if growth > 1 else 'shrunk'} over time, and the widths have not",
             f"Measured in stated widths, errors are {times(max(growth, 1 / growth))} "
@@ -115,8 +105,7 @@ def series_widths(trial: Trial) -> Suspicion:
         factor = (1 + other_half(trial, roots / roots.mean() - 1)) ** 2
         low, high = np.quantile(factor, [0.05, 0.95])
         choices = (trial.table.quantiles.rescaled(factor / fixed) for fixed in (low, 1.0, high))
-        return Mended(
-            min(choices, key=lambda own: loss(trial, own)),
+        return min(choices, key=trial.loss), Cause(
             "series_widths",
             "The widths suit some series and not others",
             f"Measured in stated widths, errors are {times(high / low)} larger in some than in others.",
@@ -146,12 +135,11 @@ def heavy_tails(trial: Trial) -> Suspicion:
         return replace(given, values=centre + (given.values - centre) * np.exp(np.clip(log, 0, 0.5) * beyond))
 
     def mend() -> Mended:
-        return Mended(
-            stretched(best(trial, stretched, (0.0, 0.5))),
+        return stretched(best(trial, stretched, (0.0, 0.5))), Cause(
             "heavy_tails",
             "Large errors are commoner than the outer quantiles allow",
             f"Even with the {nominal(inner.level)} intervals put right, the {nominal(outer.level)} intervals "
-            f"would cover {percent(1 - fell.outside.sum() / fell.stated.sum())}.",
+            f"would cover {percent(1 - fell.share(fell.outside))}.",
             f"Take the quantiles from past errors, not from a normal distribution. {REPAIR}",
         )
 
@@ -182,7 +170,6 @@ def _tilted(trial: Trial, along: Floats) -> tuple[Quantiles, float]:
     sizes = np.bincount(bins)
     place, mean = (np.bincount(bins, own)[sizes > 0] / sizes[sizes > 0] for own in (along, roots))
     slope = 2 * np.polyfit(place, np.log(mean), 1, w=np.sqrt(sizes[sizes > 0]))[0]
-    choices = (
-        trial.table.quantiles.rescaled(np.exp(slope * (along - fixed))) for fixed in (0, along.mean(), 1)
-    )
-    return min(choices, key=lambda own: loss(trial, own)), float(np.exp(slope))
+    given = trial.table.quantiles
+    choices = (given.rescaled(np.exp(slope * (along - fixed))) for fixed in (0, along.mean(), 1))
+    return min(choices, key=trial.loss), float(np.exp(slope))
