@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from calibrant.core.arrays import Floats
 from calibrant.core.dependence import Dependence
 from calibrant.core.errors import check_level
-from calibrant.core.results import Reportable, plain
+from calibrant.core.results import Record, Reportable
 from calibrant.core.sample import Sample
 from calibrant.evaluation.estimates import Estimate, loss_estimate, mean_estimate, share_estimate
 from calibrant.evaluation.targets import as_column, as_numbers, class_index
@@ -33,7 +33,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class RegressionErrors(Reportable):
+class RegressionErrors(Record, Reportable):
     """The trivial guess is the training mean, or for the absolute error the training median."""
 
     report_page: ClassVar[str] = "evaluation.steps:errors_page"
@@ -43,10 +43,6 @@ class RegressionErrors(Reportable):
     mse: Measure
     rmse: Measure
     mae: Measure
-
-    def to_dict(self) -> dict[str, object]:
-        """The figures as plain data."""
-        return plain(vars(self))
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ class ClassRates:
 
 
 @dataclass(frozen=True)
-class ClassificationErrors(Reportable):
+class ClassificationErrors(Record, Reportable):
     """The trivial guess is the one decision that does best on the training labels.
 
     `confusion[i, j]` counts the rows of `classes[i]` that were predicted as `classes[j]`.
@@ -76,10 +72,6 @@ class ClassificationErrors(Reportable):
     error_rate: Measure
     cost: Measure | None
     by_class: list[ClassRates]
-
-    def to_dict(self) -> dict[str, object]:
-        """The figures as plain data."""
-        return plain(vars(self))
 
 
 def regression_errors(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from calibrant.auditing import ProbabilityAudit, audit_probabilities
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import check_level
-from calibrant.core.results import Reportable, plain
+from calibrant.core.results import Record, Reportable
 from calibrant.evaluation.estimates import Estimate
 from calibrant.evaluation.measures import Measure, compare_losses
 from calibrant.evaluation.targets import as_column
@@ -20,7 +20,7 @@ _RATE_COLUMNS = ["n", "stated", "observed", "low", "high"]
 
 
 @dataclass(frozen=True)
-class Reliability(Reportable):
+class Reliability(Record, Reportable):
     """`verdict` is holds, overconfident, underconfident, miscalibrated or inconclusive.
 
     `curve` sets stated and observed rates side by side in ranges of probability, and `faults` are the
@@ -40,10 +40,6 @@ class Reliability(Reportable):
     faults: pd.DataFrame
     rows_needed: int | None
     audit: ProbabilityAudit = field(repr=False)
-
-    def to_dict(self) -> dict[str, object]:
-        """The figures, as strict JSON data."""
-        return plain({name: value for name, value in vars(self).items() if name != "audit"})
 
 
 def check_probabilities(

@@ -1,7 +1,7 @@
 """A study's spec, from TOML or a dictionary, checked as far as can be done without its tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -12,6 +12,7 @@ from calibrant.core.files import PathLike
 from calibrant.core.rows import Inputs
 from calibrant.core.specs import check_section, read_toml
 from calibrant.forecasts.adapters import Model
+from calibrant.tables.options import ReadingOptions
 
 Models: TypeAlias = str | Model | Sequence[str | Model] | Mapping[str, str | Model]
 """A name or an estimator, a list of them, or a dictionary of them by label."""
@@ -86,9 +87,6 @@ class _TableKeys(_GridKeys, kw_only=True):
     text: _Names = None
 
 
-_READING_KEYS = ("sep", "decimal", "header", "skip_rows", "sheet", "dayfirst", "encoding")
-
-
 @dataclass(frozen=True)
 class Grid:
     """Targets × input sets × training sizes × repeats on one table."""
@@ -154,7 +152,7 @@ def _table(values: _Section, place: str, folder: Path) -> TableSpec:
         name=entry.name or (path.stem if path else "table"),
         path=path,
         frame=entry.frame,
-        reading={key: getattr(entry, key) for key in _READING_KEYS} | {"text": text},
+        reading={own.name: getattr(entry, own.name) for own in fields(ReadingOptions)} | {"text": text},
         columns=None if entry.columns is None else _names(entry.columns),
         grids=tuple(grids or [_grid(inherited, place)]),
         max_tasks=entry.max_tasks,

@@ -1,9 +1,10 @@
 """The report of a study."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from calibrant.core.wording import counted, listing, nominal, percent
@@ -105,30 +106,19 @@ def _repair(result: StudyResult) -> Section:
     if not result.repaired:
         return Section(title, [])
     both = {"Raw": result.intervals["coverage"], "Repaired": result.intervals["repaired_coverage"]}
-    tables = zip(result.by("table").itertuples(), result.by("table", repaired=True).itertuples(), strict=True)
-    low = nominal(coverage.well_below(result.level))
-    rows = [
-        [
-            raw.table,
-            *(
-                percent(getattr(side, name))
-                for name in ("mean_coverage", "share_well_below")
-                for side in (raw, new)
-            ),
-        ]
-        for raw, new in tables
+    raw, repaired = result.by("table"), result.by("table", repaired=True)
+    shares = [
+        side[name].map(percent) for name in ("mean_coverage", "share_well_below") for side in (raw, repaired)
     ]
-    return Section(
-        title,
-        [
-            Text(f'The method "{result.repaired["method"]}", on the same training and test rows.'),
-            Charts([Chart(_histogram(result, both))]),
-            Table(*summary.repair_table(result), "A lower interval score is better."),
-            _table(
-                ["Table", "Mean, raw", "Mean, repaired", f"Below {low}, raw", f"Below {low}, repaired"], rows
-            ),
-        ],
-    )
+    low = nominal(coverage.well_below(result.level))
+    header = ["Table", "Mean, raw", "Mean, repaired", f"Below {low}, raw", f"Below {low}, repaired"]
+    blocks: list[Block] = [
+        Text(f'The method "{result.repaired["method"]}", on the same training and test rows.'),
+        Charts([Chart(_histogram(result, both))]),
+        Table(*summary.repair_table(result), "A lower interval score is better."),
+        _table(header, list(zip(raw["table"], *shares, strict=True))),
+    ]
+    return Section(title, blocks)
 
 
 def _breakdowns(result: StudyResult) -> Section:
@@ -149,31 +139,23 @@ def _panels(result: StudyResult, columns: list[str]) -> Charts:
         title = ", ".join(map(summary.group_label, columns, values))
         figure = _histogram(result, {"Raw": part["coverage"]}, title)
         last = len(charts) + 1 == _MOST_PANELS < len(groups)
-        charts.append(
-            Chart(figure, f"The first {_MOST_PANELS} of {len(groups):,} are drawn." if last else "")
-        )
+        caption = f"The first {_MOST_PANELS} of {len(groups):,} are drawn." if last else ""
+        charts.append(Chart(figure, caption))
     return Charts(charts, "small")
 
 
 def _chance(result: StudyResult) -> Section:
-    shares = ("share_overconfident", "chance_overconfident", "share_underconfident", "chance_underconfident")
+    counts = {"train_size": "Training rows", "n_test": "Test rows", "models": "Models"}
+    shares = {
+        "share_overconfident": "Overconfident",
+        "chance_overconfident": "By chance",
+        "share_underconfident": "Underconfident",
+        "chance_underconfident": "By chance",
+    }
+    header = ["Table", *counts.values(), *shares.values()]
     rows = [
-        [
-            row["table"],
-            *(f"{row[name]:,}" for name in ("train_size", "n_test", "models")),
-            *(percent(row[name]) for name in shares),
-        ]
+        [row["table"], *(f"{row[name]:,}" for name in counts), *(percent(row[name]) for name in shares)]
         for row in result.chance().to_dict("records")
-    ]
-    header = [
-        "Table",
-        "Training rows",
-        "Test rows",
-        "Models",
-        "Overconfident",
-        "By chance",
-        "Underconfident",
-        "By chance",
     ]
     text = Text(
         "The test judges one fitted model, not the method. Even a right model's true coverage moves a little "
@@ -208,7 +190,7 @@ def _farthest(result: StudyResult) -> Section:
         [
             row.table,
             row.target,
-            _inputs(row),
+            _inputs(row.input_set, row.inputs),
             ", ".join(map(cause_name, json.loads(row.causes))) or "none found",
             f"{row.train_size:,}",
             str(row.repeat),
@@ -249,7 +231,12 @@ def _causes(result: StudyResult) -> Section:
 
 def _failures(result: StudyResult) -> Section:
     rows = [
-        [row.error, row.model, f"{row.table}: {row.target} from {_inputs(row)}", f"{row.models:,}"]
+        [
+            row.error,
+            row.model,
+            f"{row.table}: {row.target} from {_inputs(row.input_set, row.inputs)}",
+            f"{row.models:,}",
+        ]
         for row in result.failures().itertuples()
     ]
     return Section("Failures", [_table(["Reason", "Method", "First task", "Tasks"], rows, 3)] if rows else [])
@@ -263,15 +250,15 @@ def _settings(result: StudyResult) -> Section:
     return Section("Settings", [Table(["Setting", "Value"], rows, text_columns=2)], folded=True)
 
 
-def _histogram(result: StudyResult, series: dict[str, Any], title: str = "") -> Figure:
+def _histogram(result: StudyResult, series: dict[str, pd.Series], title: str = "") -> Figure:
     edges = figures.coverage_bins(result.intervals["coverage"], result.level)  # the same in every figure
     return figures.coverage_histogram(series, edges, result.level, title)
 
 
-def _table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> Table:
+def _table(header: list[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> Table:
     caption = f"The first {_MOST_ROWS} of {len(rows):,} rows." if len(rows) > _MOST_ROWS else ""
     return Table(header, rows[:_MOST_ROWS], caption, text_columns)
 
 
-def _inputs(task: Any) -> str:
-    return "all inputs" if task.input_set == ALL else listing(json.loads(task.inputs))
+def _inputs(input_set: str, inputs: str) -> str:
+    return "all inputs" if input_set == ALL else listing(json.loads(inputs))

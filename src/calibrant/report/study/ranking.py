@@ -91,7 +91,8 @@ def facts(result: StudyResult) -> list[Fact]:
 
 def ranking_blocks(result: StudyResult, ranking: pd.DataFrame) -> list[Table | Text]:
     """A row for each method, the best first, and what to know about it."""
-    means, failed = _means(result), result.finished["error"].notna().groupby(result.finished["model"]).sum()
+    means = _means(result)
+    failed = result.finished["error"].notna().groupby(result.finished["model"]).sum()
     columns = {"Coverage": "coverage", "Accuracy": "accuracy"}
     columns = {title: name for title, name in columns.items() if means[name].notna().any()}
     rows = [
@@ -107,13 +108,14 @@ def ranking_blocks(result: StudyResult, ranking: pd.DataFrame) -> list[Table | T
         for own in ranking.itertuples()
     ]
     header = ["Method", "Score", "95% limits", "Paired test", "Wins", *columns]
+    if result.failed:
+        header.append("Failed")
     caption = (
         f"Each {score_name(result)} is relative to the first method's, over the "
         f"{counted(ranking['tasks'].iloc[0], 'task')} that all finished. The limits allow for tasks that "
         "share a table. The test is stricter: it also allows for picking the best of several methods."
     )
-    blocks: list[Table | Text] = [Table(header + ["Failed"] * bool(result.failed), rows, caption)]
-    return blocks + borrowed_intervals(result)
+    return [Table(header, rows, caption), *borrowed_intervals(result)]
 
 
 def borrowed_intervals(result: StudyResult) -> list[Text]:

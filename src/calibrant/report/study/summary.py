@@ -165,7 +165,8 @@ def probability_section(result: StudyResult) -> Section:
         for own in result.probabilities().itertuples()
     ]
     header = ["Table", "Target", "Method", "Log loss", "Accuracy", "Failing"]
-    header += ["Log loss, repaired", "Failing, repaired"] * repaired
+    if repaired:
+        header += ["Log loss, repaired", "Failing, repaired"]
     caption = "“Failing” is the share of fits whose probabilities an audit would reject."
     return Section("Probabilities", [Table(header, rows, caption, 3)] if rows else [])
 
