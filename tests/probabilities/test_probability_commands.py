@@ -1,6 +1,7 @@
 """`calibrant audit` on classes: each way in, and what it saves used on rows that were held back."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,33 @@ def test_in_time_the_figure_is_of_later_rows_and_later_dates_do_no_harm(risks):
     assert delivered == pytest.approx(result.repaired.log_loss, rel=0.04)
     assert result.repair.log_loss_with_updates < result.repair.before.log_loss
     assert "drift" in [cause.kind for cause in result.causes]
+
+
+@pytest.mark.parametrize("given", [[], ["--probability", "p"]])
+def test_a_calm_last_season_does_not_hide_what_other_seasons_get(risks, audited, run, tmp_path, given):
+    rows, days = risks(3400), np.arange(3400) // 10
+    calm = days % 180 < 120  # the table holds one return of the rough season, and ends just before the next
+    y = rows.outcomes(np.where(calm, -4, 0))
+    table = rows.X.assign(day=pd.Timestamp("2020") + pd.to_timedelta(days, "D"), y=y)
+    table = table.assign(p=np.where(calm, 0.01, rows.p)) if given else table
+    past, later, model, out = (
+        tmp_path / name for name in ("past.csv", "later.csv", "m.calibrant", "out.csv")
+    )
+    table[:3000].to_csv(past, index=False)
+    table[3000:].drop(columns="y").to_csv(later, index=False)
+
+    result = audited(past, "--target", "y", "--time", "day", *given, "--save", model)
+    assert run("predict", model, later, "--out", out).status == 0
+    delivered = log_loss(y[3000:], pd.read_csv(out)["probability_1"])
+    assert delivered > 2 * result["repaired"]["log_loss"]
+    (worst,) = re.findall(r"log loss ran from \S+ to ([\d.]+)", " ".join(result["notes"]))
+    assert delivered < 1.25 * float(worst)
+
+
+def test_periods_that_are_alike_get_no_warning(risks):
+    rows = risks(2500)
+    result = audit_table(rows.X.assign(t=np.arange(2500), y=rows.outcomes()), "y", time="t")
+    assert not any("depend on the period" in note for note in result.notes)
 
 
 def test_a_class_that_comes_late_and_rows_without_a_forecast(risks):

@@ -33,6 +33,7 @@ from calibrant.repair.classes.estimator import CalibratedClassifier
 from calibrant.repair.own_rows import is_fitted
 from calibrant.tables import find_column, find_columns
 from calibrant.workflows.audit.class_columns import class_rows, probability_columns
+from calibrant.workflows.audit.class_periods import notes_on_periods
 from calibrant.workflows.audit.own_model import own_level, own_rows
 from calibrant.workflows.audit.rehearsal import Checked, Rehearsal, Trial, rehearse
 from calibrant.workflows.audit.request import Request
@@ -151,7 +152,7 @@ def _from_model(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | Set
     notes = [_DEFAULT_MODEL, *rehearsal.notes] if estimator is None else rehearsal.notes
     effects = _effects(rehearsal.last.model, result, request.random_state)
     result = replace(result, target=rows.target, effects=effects, notes=(*notes, *result.notes))
-    result = _with_rehearsal(result, sample, rehearsal, settings) if settings.repairs else result
+    result = _with_rehearsal(result, sample, rehearsal, procedure) if settings.repairs else result
     return _with_rows(result, rows)
 
 
@@ -172,12 +173,12 @@ def repaired(
         if request.keep_model:
             raise InputError(f"There is no repair to save. {error}") from error
         return replace(result, notes=(f"No repair was made. {error}", *result.notes))
-    result = _with_rehearsal(result, sample, rehearsal, procedure.settings)
+    result = _with_rehearsal(result, sample, rehearsal, procedure)
     return replace(result, notes=(*result.notes, *rehearsal.notes))
 
 
 def _with_rehearsal(
-    result: ProbabilityAudit, sample: Sample, rehearsal: Rehearsal, settings: ClassSettings
+    result: ProbabilityAudit, sample: Sample, rehearsal: Rehearsal, procedure: ClassProcedure
 ) -> ProbabilityAudit:
     checked, model = rehearsal.checked, rehearsal.last.model
     before, after, updated, tested = checked.before, checked.after, checked.updated, sample[checked.rows]
@@ -186,13 +187,14 @@ def _with_rehearsal(
     if model.method_ != "none" and after.check(tested).mean_score >= before.check(tested).mean_score:
         model.set_params(method="none").fit_sample(sample, model.classes_)
     after = before if model.method_ == "none" else after
-    result = with_repair(result, model, tested, before, after, settings)
+    result = with_repair(result, model, tested, before, after, procedure.settings)
     if not isinstance(updated, Probabilities) or result.repair is None:
         return result
     in_time = replace(
         result.repair, horizon=rehearsal.horizon, log_loss_with_updates=updated.check(tested).mean_score
     )
-    return replace(result, repair=in_time)
+    notes = notes_on_periods(procedure, sample, procedure.settings.level)
+    return replace(result, repair=in_time, notes=(*notes, *result.notes))
 
 
 def _rehearsed(procedure: ClassProcedure, sample: Sample, request: Request) -> Rehearsal:
