@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from calibrant.core.arrays import Floats, Mask
-from calibrant.core.errors import InputError
+from calibrant.core.errors import InputError, check_level
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing, nominal
 from calibrant.forecasts.base import Forecast
 from calibrant.forecasts.checks import TOLERANCE, Checks
-from calibrant.stats.scores import covered, interval_score, normal_interval, weighted_interval_score
+from calibrant.stats.scores import covered, interval_score, weighted_interval_score
 
 Side = Literal["both", "lower", "upper"]
 
@@ -54,9 +54,9 @@ class Intervals(Forecast):
         """The central intervals of normal distributions."""
         std = np.asarray(std, dtype=float)
         mean = np.asarray(mean, dtype=float).reshape(std.shape)
+        half = special.ndtri(0.5 + check_level(level) / 2) * std
         with np.errstate(invalid="ignore"):
-            lower, upper = np.ascontiguousarray(np.moveaxis(normal_interval(mean, std, level), -1, 0))
-        return cls(lower, upper, level, mean, std)
+            return cls(mean - half, mean + half, level, mean, std)
 
     @classmethod
     def between(cls, bounds: ArrayLike, level: float, mean: ArrayLike | None = None) -> Self:
