@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,14 @@ from calibrant.bayesnet.inference.posteriors import marginals, posterior
 from calibrant.bayesnet.model import Model
 from calibrant.bayesnet.notation import as_names, assignment
 from calibrant.core.errors import InputError
-from calibrant.core.results import Reportable, plain
+from calibrant.core.results import Record, Reportable
 
 # A finding is in conflict when the others make it this many times less likely than it was without them.
 _CONFLICTING = 2.0
 
 
 @dataclass(frozen=True)
-class Explanation(Reportable):
+class Explanation(Record, Reportable):
     """The `states` that are most probable together, and their `probability` given the `evidence`."""
 
     report_page: ClassVar[str] = "bayesnet.questions:explanation_page"
@@ -33,13 +33,9 @@ class Explanation(Reportable):
     probability: float
     log_probability: float
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON."""
-        return plain(vars(self))
-
 
 @dataclass(frozen=True, eq=False)
-class FindingsResult(Reportable):
+class FindingsResult(Record, Reportable):
     """How the findings take the probability of an `event` from its `prior` to its `probability`.
 
     `findings` has a row for each, strongest first: the probability `without` it, the `change` that it makes
@@ -55,10 +51,6 @@ class FindingsResult(Reportable):
     probability: float
     conflict: float
     findings: pd.DataFrame
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON."""
-        return plain(vars(self))
 
 
 def most_probable(network: Model, evidence: Evidence, nodes: str | Sequence[str] | None) -> Explanation:

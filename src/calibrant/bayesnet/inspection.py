@@ -1,17 +1,17 @@
 """The differences between two networks."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from calibrant.bayesnet.model import Model, Node
-from calibrant.core.results import Reportable, plain
+from calibrant.core.results import Record, Reportable
 
 
 @dataclass(frozen=True, eq=False)
-class Differences(Reportable):
+class Differences(Record, Reportable):
     """How a second network differs from a first. The order of nodes, parents and states does not count.
 
     `structure` has a row for each node, arc or state that was added or removed. `parameters` has each
@@ -19,6 +19,7 @@ class Differences(Reportable):
     """
 
     report_page: ClassVar[str] = "bayesnet.questions:differences_page"
+    _derived = ("identical",)
 
     structure: pd.DataFrame
     parameters: pd.DataFrame
@@ -26,10 +27,6 @@ class Differences(Reportable):
     @property
     def identical(self) -> bool:
         return self.structure.empty and self.parameters.empty
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON."""
-        return plain({"identical": self.identical, **vars(self)})
 
 
 def differences(first: Model, second: Model, tolerance: float) -> Differences:

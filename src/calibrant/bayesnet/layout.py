@@ -63,8 +63,8 @@ class Layout:
             raise NodeError(f"Node {name!r} lists a parent twice. Remove the repeat.", name)
         for parent in parents:
             if parent not in self.index:
-                hint = suggestion(parent, self.names)
-                raise NodeError(f"Node {name!r} has the unknown parent {parent!r}. {hint}", name)
+                advice = suggestion(parent, self.names)
+                raise NodeError(f"Node {name!r} has the unknown parent {parent!r}. {advice}", name)
 
     def _parents_first(self) -> list[int]:
         if all(max(own) < node for node, own in enumerate(self.parents) if own):
@@ -91,8 +91,8 @@ class Layout:
         try:
             return self.state_index[node][str(name)]
         except KeyError:
-            hint = suggestion(name, self.states[node])
-            raise InputError(f"Node {self.names[node]!r} has no state {name!r}. {hint}") from None
+            advice = suggestion(name, self.states[node])
+            raise InputError(f"Node {self.names[node]!r} has no state {name!r}. {advice}") from None
 
     def states_in(self, node: int, chosen: object) -> list[int]:
         """The numbers of one state, or of a `StateSet`, in ascending order."""

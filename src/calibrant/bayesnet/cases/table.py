@@ -151,13 +151,13 @@ def _column_states(node: Node, column: pd.Series, first_row: int) -> np.ndarray:
         rows = np.flatnonzero(states == UNKNOWN)
         cell = column.iloc[rows[0]]
         others = f" ({row_count(len(rows))} of this column cannot be read.)" if len(rows) > 1 else ""
-        hint = suggestion(cell, node.states)
+        advice = suggestion(cell, node.states)
         if intervals := intervals_of(node):
             ends = [end for interval in intervals for end in (interval.low, interval.high)]
-            hint += f" Its intervals run from {min(ends):g} to {max(ends):g}."
+            advice += f" Its intervals run from {min(ends):g} to {max(ends):g}."
         raise InputError(
             f"Row {first_row + rows[0] + 1} of the cases: node {node.name!r} has no state {quoted(cell)}. "
-            f"{hint} Correct the cell, or empty it if nothing was observed.{others}"
+            f"{advice} Correct the cell, or empty it if nothing was observed.{others}"
         )
     return states
 

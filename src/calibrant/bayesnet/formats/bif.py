@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from calibrant.bayesnet.formats import bif_plain, blocks
 from calibrant.bayesnet.formats.blocks import Block, number_words, quote, unquote, words
@@ -177,10 +176,10 @@ def _row_number(node: Declaration, label: str, position: int) -> int:
     return row
 
 
-def table_text(network: Model, node: Node) -> str:
+def table_text(node: Node, parent_states: list[Sequence[str]]) -> str:
     """What stands between the braces of a probability block."""
     rows = node.table.reshape(-1, len(node.states)).tolist()
-    combinations = itertools.product(*(map(_name, network.nodes[parent].states) for parent in node.parents))
+    combinations = itertools.product(*(map(_name, states) for states in parent_states))
     labels = (f"({', '.join(states)})" if states else "table" for states in combinations)
     lines = (f"\n  {label} {number_text(row, ', ')};" for label, row in zip(labels, rows, strict=True))
     return "".join(lines) + "\n"
@@ -189,28 +188,21 @@ def table_text(network: Model, node: Node) -> str:
 def write(network: Model) -> str:
     """A new file. Reserved words get stand-ins, since other programs refuse them even as names."""
     short = _stand_ins(network.nodes)
-    safe = Model(
-        replace(
-            node,
-            name=short[name],
-            states=list(_stand_ins(node.states).values()),
-            parents=[short[parent] for parent in node.parents],
-        )
-        for name, node in network.nodes.items()
-    )
+    states = {name: tuple(_stand_ins(node.states).values()) for name, node in network.nodes.items()}
     lines = [f"network {_name(_stand_ins([network.name])[network.name])} {{", "}"]
-    for true, node in zip(network.nodes.values(), safe.nodes.values(), strict=True):
-        lines.append(f"variable {_name(node.name)} {{")
-        lines.append(f"  type discrete [ {len(node.states)} ] {{ {_listed(node.states)} }};")
+    for name, node in network.nodes.items():
+        lines.append(f"variable {_name(short[name])} {{")
+        lines.append(f"  type discrete [ {len(node.states)} ] {{ {_listed(states[name])} }};")
         lines += [f"  property {line};" for line in properties(node)]
-        if node.name != true.name:
-            lines.append(f"  property {TRUE_NAME} = {quote(true.name)};")
-        if node.states != true.states:
-            lines.append(f"  property {TRUE_STATES} = {quote(_listed(true.states))};")
+        if short[name] != name:
+            lines.append(f"  property {TRUE_NAME} = {quote(name)};")
+        if states[name] != node.states:
+            lines.append(f"  property {TRUE_STATES} = {quote(_listed(node.states))};")
         lines.append("}")
-    for node in safe.nodes.values():
-        given = f" | {_listed(node.parents)}" if node.parents else ""
-        lines.append(f"probability ( {_name(node.name)}{given} ) {{{table_text(safe, node)}}}")
+    for name, node in network.nodes.items():
+        given = f" | {_listed([short[parent] for parent in node.parents])}" if node.parents else ""
+        table = table_text(node, [states[parent] for parent in node.parents])
+        lines.append(f"probability ( {_name(short[name])}{given} ) {{{table}}}")
     return "\n".join(lines) + "\n"
 
 

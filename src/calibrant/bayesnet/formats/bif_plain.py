@@ -43,7 +43,8 @@ def read(text: str) -> Outline:
     tables = []
     while match := _TABLE.match(text, end):
         _, name, given, indent, body = match.groups()
-        node, end = outline.define(name, given.split(", ") if given else [], match.start(1)), match.end()
+        node = outline.define(name, given.split(", ") if given else [], match.start(1))
+        end = match.end()
         node.edits.append((match.start(4), end - 1, None))
         rows += _rows(node, body, indent)
         tables.append((node, outline.n_entries))

@@ -109,7 +109,8 @@ def _edited(network: Model, source: Source, module: ModuleType) -> str:
     layout, edits = network.layout, []
     line_end = first[0] if (first := _LINE_END.search(source.text)) else "\n"
     for node in np.unique(layout.node_of_entry[network.values != source.values]):
-        table = module.table_text(network, network.nodes[layout.names[node]]).replace("\n", line_end)
+        parent_states = [layout.states[parent] for parent in layout.parents[node]]
+        table = module.table_text(network.nodes[layout.names[node]], parent_states).replace("\n", line_end)
         edits += [(start, end, table if new is None else new) for start, end, new in source.edits[node]]
     pieces, done = [], 0
     for start, end, new in sorted(edits):

@@ -100,7 +100,7 @@ def _scaled(rows: Floats) -> Floats:
     return np.divide(rows, sums, out=rows, where=(sums > 0) & (np.abs(sums - 1) > NEGLIGIBLE))
 
 
-def table_text(network: Model, node: Node) -> str:
+def table_text(node: Node, parent_states: object = None) -> str:
     """The value of a potential's `data`."""
 
     def nested(table: np.ndarray) -> str:
@@ -125,6 +125,6 @@ def write(network: Model) -> str:
         lines.append("}")
     for name, node in network.nodes.items():
         given = f" | {' '.join(short[parent] for parent in node.parents)}" if node.parents else ""
-        data = f"    data = {table_text(network, node)};"
+        data = f"    data = {table_text(node)};"
         lines += ["", f"potential ({short[name]}{given})", "{", data, "}"]
     return "\n".join(lines) + "\n"

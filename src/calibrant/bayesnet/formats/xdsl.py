@@ -116,7 +116,7 @@ def _noisy_max(node: Declaration, cells: list[str], element: Element) -> Floats:
     return np.abs(np.diff(together, append=0))
 
 
-def table_text(network: Model, node: Node) -> str:
+def table_text(node: Node, parent_states: object = None) -> str:
     """The probabilities element."""
     return f"<probabilities>{number_text(node.table.flat)}</probabilities>"
 
@@ -132,7 +132,7 @@ def write(network: Model) -> str:
         parts = [f'<state id="{escape(state)}" />' for state in node.states]
         if node.parents:
             parts.append(f"<parents>{' '.join(short[parent] for parent in node.parents)}</parents>")
-        parts.append(table_text(network, node))
+        parts.append(table_text(node))
         if short[node.name] != node.name:
             parts.append(f'<property id="{TRUE_NAME}">{escape(node.name)}</property>')
         if node.levels:

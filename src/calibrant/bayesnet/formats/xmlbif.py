@@ -33,7 +33,7 @@ def read(text: str) -> Outline:
     return outline
 
 
-def table_text(network: Model, node: Node) -> str:
+def table_text(node: Node, parent_states: object = None) -> str:
     """The TABLE element."""
     return f"<TABLE>{number_text(node.table.flat)}</TABLE>"
 
@@ -50,5 +50,5 @@ def write(network: Model) -> str:
     for node in network.nodes.values():
         lines += ["<DEFINITION>", f"\t<FOR>{escape(node.name)}</FOR>"]
         lines += [f"\t<GIVEN>{escape(parent)}</GIVEN>" for parent in node.parents]
-        lines += [f"\t{table_text(network, node)}", "</DEFINITION>"]
+        lines += [f"\t{table_text(node)}", "</DEFINITION>"]
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])

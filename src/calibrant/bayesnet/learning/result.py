@@ -1,8 +1,8 @@
 """What learning found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -23,14 +23,15 @@ class LearningResult(ChangedNetwork):
 
     report_page: ClassVar[str] = "bayesnet.pages:learning_page"
     summary_page: ClassVar[str] = "bayesnet.learning:learning_summary"
+    _derived = ("satisfied", "unmet", "n_iterations", "changes")
 
     n: float
     hidden: tuple[str, ...]
     held_out: dict[str, float] | None
     log_likelihoods: tuple[float, ...]
     converged: bool
-    row_counts: Floats
-    row_weights: Floats
+    row_counts: Floats = field(repr=False)
+    row_weights: Floats = field(repr=False)
 
     @property
     def n_iterations(self) -> int:
@@ -48,8 +49,3 @@ class LearningResult(ChangedNetwork):
         table = table.assign(cases=self.row_counts[rows], resistance=self.row_weights[rows])
         order = np.argsort(-(table["cases"] * table["change"].abs()).to_numpy(), kind="stable")
         return table.iloc[order].reset_index(drop=True)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON."""
-        fit = ("n_iterations", "converged", "log_likelihoods")
-        return self._figures("n", "hidden", "held_out", *fit, "changes")

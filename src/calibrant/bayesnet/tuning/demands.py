@@ -18,7 +18,7 @@ from calibrant.bayesnet.notation import Expression, assignment, membership, prob
 from calibrant.core.errors import InputError, LimitError
 
 TOLERANCE = 1e-6
-MAX_CONDITIONS = 1000
+_MOST_STATED = 1000
 # A tie must not pass for "more than", so > and < keep a margin: this share of what is compared with (or of
 # its distance from certainty), and always far more than the tolerance.
 _MARGIN_SHARE, _LEAST_MARGIN = 0.01, 10 * TOLERANCE
@@ -38,6 +38,7 @@ _EXAMPLES = (
 )
 
 Kind = Literal["probability", "difference", "ratio"]
+_KIND_OF_SIGN: dict[str | None, Kind] = {None: "probability", "-": "difference", "/": "ratio"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ class Condition:
             return min(TOLERANCE, 1e-3 * self.wanted)
         return TOLERANCE * max(1.0, self.wanted)
 
-    def value(self, probabilities: list) -> np.ndarray:
+    def value(self, probabilities: list[np.ndarray]) -> np.ndarray:
         """The quantity, from the probabilities of its terms."""
         if self.kind == "probability":
             return probabilities[0]
@@ -103,10 +104,8 @@ def parse_demands(network: Model, demands: str | Iterable[str]) -> list[Conditio
             conditions += _with_settings(network, text)
         except InputError as error:
             raise InputError(f"In the demand {text!r}: {error}") from None
-        if len(conditions) > MAX_CONDITIONS:
-            raise LimitError(
-                f"The demands state more than {MAX_CONDITIONS:,} numbers, the limit. Give fewer."
-            )
+        if len(conditions) > _MOST_STATED:
+            raise LimitError(f"The demands state more than {_MOST_STATED:,} numbers, the limit. Give fewer.")
     return conditions
 
 
@@ -121,9 +120,8 @@ def _with_settings(network: Model, demand: str) -> list[Condition]:
     if margin is not None and not (margin >= _LEAST_MARGIN and any(c.relation in "<>" for c in conditions)):
         raise InputError(f"A margin goes with > or <, and must be {_LEAST_MARGIN:g} or more.")
     conditions = [_with_margin(network, condition, margin) for condition in conditions]
-    return [
-        replace(c, demand=demand, priority=settings.get("priority", 0.0), weight=weight) for c in conditions
-    ]
+    priority = settings.get("priority", 0.0)
+    return [replace(condition, demand=demand, priority=priority, weight=weight) for condition in conditions]
 
 
 def _with_margin(network: Model, condition: Condition, margin: float | None) -> Condition:
@@ -156,7 +154,7 @@ def _parse(layout: Layout, text: str) -> list[Condition]:
         kind = "ratio" if match[2] else "difference"
         limits = [(match[1], _number(match[2] or "0"))]
     elif match := _BOUNDED.fullmatch(skeleton):
-        kind = "probability" if not match[3] else "ratio" if match[3] == "/" else "difference"
+        kind = _KIND_OF_SIGN[match[3]]
         limits = [(match[2].translate(_TURNED), _number(match[1]))] if match[1] else []
         limits += [(match[4], _number(match[5]))] if match[4] else []
     if not match or not limits or len(terms) != skeleton.count("P"):

@@ -1,7 +1,7 @@
 """What tuning found, and the part of it that learning shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -16,27 +16,27 @@ from calibrant.bayesnet.tuning.conflicts import Obstacle, Solution
 from calibrant.bayesnet.tuning.demands import Condition
 from calibrant.bayesnet.tuning.problem import Queries
 from calibrant.core.errors import LimitError
-from calibrant.core.results import Reportable, plain_fields
+from calibrant.core.results import Record, Reportable
 
 _MOST_CASES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ChangedNetwork(Reportable):
+class ChangedNetwork(Record, Reportable):
     """What tuning and learning both give: the new `network`, the `original`, and how the demands fare.
 
     `demands` has a row for each stated number, with `after` from a fresh query. `conflicts` are sets of
     demands that cannot be met together, and `obstacles` explain those that cannot be met even alone.
     """
 
-    network: Network
-    original: Network
+    network: Network = field(repr=False)
+    original: Network = field(repr=False)
     demands: pd.DataFrame
     conflicts: tuple[tuple[str, ...], ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
-    conditions: tuple[Condition, ...]
+    conditions: tuple[Condition, ...] = field(repr=False)
     notes: tuple[str, ...] = ()
-    saved_as: str = ""
+    saved_as: str = field(default="", repr=False)
 
     @property
     def unmet(self) -> tuple[str, ...]:
@@ -51,9 +51,6 @@ class ChangedNetwork(Reportable):
     def describe(self) -> str:
         """The outcome in one sentence."""
         return f"{self.summary().headline}."
-
-    def _figures(self, *names: str) -> dict[str, Any]:
-        return plain_fields(self, "satisfied", "demands", "unmet", "conflicts", "obstacles", "notes", *names)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.describe()}>"
@@ -70,6 +67,7 @@ class TuningResult(ChangedNetwork):
 
     report_page: ClassVar[str] = "bayesnet.pages:tuning_page"
     summary_page: ClassVar[str] = "bayesnet.tuning:tuning_summary"
+    _derived = ("satisfied", "unmet", "side_effects")
 
     changes: pd.DataFrame
     distance: float
@@ -103,10 +101,6 @@ class TuningResult(ChangedNetwork):
             largest = np.maximum(largest, by_node)
         ordered = sorted(rows.values(), key=lambda row: -abs(row[-1]))
         return pd.DataFrame(ordered, columns=["node", "state", "evidence", "before", "after", "change"])
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON."""
-        return self._figures("method", "measure", "distance", "changes", "side_effects", "on_cases", "trace")
 
 
 def outcome(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cyclopts import App
 
-from calibrant.cli.bayesnet import files, learn, questions, tune
+from calibrant.cli.bayesnet import changes, files, questions
 
 app = App(
     name="bayesnet", help="Query a Bayesian network, tune it to its experts, and let it learn from cases."
@@ -15,8 +15,8 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     questions.findings,
     questions.next_,
     questions.sensitivity,
-    tune.tune,
-    learn.learn,
+    changes.tune,
+    changes.learn,
     files.table,
     files.diff,
     files.sample,

@@ -56,8 +56,8 @@ def diff(
     tolerance
         Smaller differences between probabilities are ignored.
     """
-    check_files([network, other], report=report)
-    options.show(options.read(network).differences(options.read(other), tolerance), report)
+    first, second = options.read(network, report), options.read(other, report)
+    options.show(first.differences(second, tolerance), report)
 
 
 def sample(
@@ -86,14 +86,12 @@ def sample(
     seed
         The same seed gives the same cases.
     """
-    from calibrant.tables import write_table
+    from calibrant.tables import check_table_path, write_table
 
-    check_files([network], table=out)
-    net = options.read(network).intervene(joined(do))
+    check_table_path(out)
+    net = options.read(network, out).intervene(joined(do))
     write_table(net.sample(n, missing=missing, random_state=seed), out)
-    output.print_json({"out": out, "n": n}) if options.json else output.say(
-        f"Wrote {counted(n, 'case')} to {out}"
-    )
+    options.print({"out": out, "n": n}, f"Wrote {counted(n, 'case')} to {out}")
 
 
 def convert(network: NetworkFile, /, out: Path, *, options: NetworkOptions = USUAL) -> None:
@@ -108,7 +106,5 @@ def convert(network: NetworkFile, /, out: Path, *, options: NetworkOptions = USU
     net = options.read(network)
     net.write(out)
     nodes, entries = len(net.nodes), len(net.values)
-    if options.json:
-        output.print_json({"out": out, "n_nodes": nodes, "n_parameters": entries})
-    else:
-        output.say(f"Wrote {counted(nodes, 'node')} and {counted(entries, 'parameter')} to {out}")
+    sentence = f"Wrote {counted(nodes, 'node')} and {counted(entries, 'parameter')} to {out}"
+    options.print({"out": out, "n_nodes": nodes, "n_parameters": entries}, sentence)

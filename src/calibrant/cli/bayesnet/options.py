@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from calibrant.cli import output
+from calibrant.cli.options import Flag
 from calibrant.cli.reading import ReadOptions
 from calibrant.cli.summary import print_page
 from calibrant.core.files import check_outputs
@@ -18,19 +19,12 @@ if TYPE_CHECKING:
     from calibrant.core.results import Reportable
     from calibrant.report.page import Page
 
-Flag = Annotated[bool, Parameter(negative=())]
 Texts = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True, json_list=False)]
 NetworkFile = Annotated[Path, Parameter(help="A .bif, .net, .xdsl, .xmlbif or .dne file, gzipped or not.")]
 Report = Annotated[Path | None, Parameter(help="Write an HTML report here.")]
-Findings = Annotated[
-    Texts,
-    Parameter(
-        help="Observations such as Smoker=yes, 'Age!=young', 'Pain in {rest, exertion}' or 'Xray=[0.8, 0.2]'."
-    ),
-]
-Encoding = Annotated[
-    str | None, Parameter(help="The file's text encoding, if not UTF-8, UTF-16 or Windows-1252.")
-]
+_ENCODING = "The file's text encoding, if not UTF-8, UTF-16 or Windows-1252."
+_FINDINGS = "Observations such as Smoker=yes, 'Age!=young', 'Pain in {rest, exertion}' or 'Xray=[0.8, 0.2]'."
+Findings = Annotated[Texts, Parameter(help=_FINDINGS)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +39,14 @@ class CommonOptions:
 
         return read_network(path, encoding=encoding, memory_limit_gb=self.memory_limit_gb)
 
-    def print(self, data: object, page: "Page") -> None:
-        """The `data` as JSON, or else the `page`."""
-        output.print_json(data) if self.json else print_page(page)
+    def print(self, data: object, text: "Page | str") -> None:
+        """The `data` as JSON, or else the `text`."""
+        if self.json:
+            output.print_json(data)
+        elif isinstance(text, str):
+            output.say(text)
+        else:
+            print_page(text)
 
     def show(self, result: "Reportable", report: Path | None) -> None:
         """Write the report, and print the result."""
@@ -62,11 +61,11 @@ class CommonOptions:
 class NetworkOptions(CommonOptions):
     """The options of a command that reads networks and no table."""
 
-    encoding: Encoding = None
+    encoding: Annotated[str | None, Parameter(help=_ENCODING)] = None
 
-    def read(self, path: Path, report: Path | None = None) -> "Network":
-        """The network, unless the `report` would overwrite it."""
-        check_outputs([report], [path])
+    def read(self, path: Path, out: Path | None = None) -> "Network":
+        """The network, unless the output would overwrite it."""
+        check_outputs([out], [path])
         return self.load(path, self.encoding)
 
 
@@ -97,22 +96,13 @@ def read_case_table(path: Path, network: "Network", reading: ReadOptions) -> "pd
     return frame
 
 
-def check_files(
-    inputs: list[Path | None],
-    network: Path | None = None,
-    report: Path | None = None,
-    table: Path | None = None,
-) -> None:
-    """Refuse outputs of the wrong kind, and any that is an input, before the work starts."""
+def check_files(inputs: list[Path | None], network: Path | None, *others: Path | None) -> None:
+    """Refuse a `network` that cannot be saved, and any output that is an input, before the work starts."""
     from calibrant.bayesnet.formats.files import writer_for
 
-    check_outputs([network, report, table], inputs)
+    check_outputs([network, *others], inputs)
     if network:
         writer_for(network)
-    if table:
-        from calibrant.tables import check_table_path
-
-        check_table_path(table)
 
 
 def note_written(*paths: Path | None) -> None:

@@ -52,15 +52,12 @@ def query(
 
     net, observed, wanted = options.read(network), joined(evidence), [*nodes, *(target or ())]
     net = net.intervene(joined(do)) if do else net
-    posteriors = {name: net.query(name, observed).to_dict() for name in wanted} or net.marginals(
-        observed
-    ).to_dict()
+    named = {name: net.query(name, observed).to_dict() for name in wanted}
+    posteriors = named or net.marginals(observed).to_dict()
     logarithm = net.evidence_probability(observed, log=True)
     if options.json:
-        chance = {
-            "evidence_probability": math.exp(min(logarithm, _LARGEST_LOG)),
-            "log_evidence_probability": logarithm,
-        }
+        probability = math.exp(min(logarithm, _LARGEST_LOG))
+        chance = {"evidence_probability": probability, "log_evidence_probability": logarithm}
         return output.print_json({"evidence": observed, "do": joined(do), **chance, "posteriors": posteriors})
     if observed:
         output.say(f"P({observed}) = {log_fraction(logarithm)}\n")
@@ -98,9 +95,8 @@ def findings(
     """Show which findings drove a posterior, and which conflict with the others."""
     from calibrant.bayesnet.notation import parse_target
 
-    options.show(
-        options.read(network, report).weigh_findings(*parse_target(target, joined(evidence))), report
-    )
+    net = options.read(network, report)
+    options.show(net.weigh_findings(*parse_target(target, joined(evidence))), report)
 
 
 def next_(
@@ -156,17 +152,18 @@ def sensitivity(
     from calibrant.bayesnet import analyse_sensitivity
     from calibrant.bayesnet.notation import parse_target
     from calibrant.report.bayesnet.sensitivity import sensitivity_summary
+    from calibrant.tables import check_table_path, write_table
 
     if bool(explicit) != bool(save):
         raise InputError("--explicit names the parameters and --save the file for them. Give both.")
     check_files([network], save, report, out)
+    if out:
+        check_table_path(out)
     net = options.read(network)
     result = analyse_sensitivity(net, *parse_target(target, joined(evidence)))
     if explicit and save:
         net.with_explicit_parameters(explicit).write(save)
     if out:
-        from calibrant.tables import write_table
-
         write_table(result.parameters.astype({"parameter": str, "node": str}), out)
     if report:
         result.to_html(report)

@@ -7,7 +7,7 @@ from pathlib import Path
 from calibrant.auditing.networks import CONTRADICTED, NetworkAudit
 from calibrant.bayesnet.contradictions import MOST_FOUND
 from calibrant.core.wording import counted
-from calibrant.report.bayesnet.demands import network_path
+from calibrant.report.bayesnet.demands import learn_command
 from calibrant.report.page import Page
 from calibrant.report.probabilities.summary import summary_page
 
@@ -32,19 +32,11 @@ def _with_tables(page: Page, result: NetworkAudit) -> Page:
     found = len(result.contradictions)
     rows = f"{'at least ' if found == MOST_FOUND else ''}{counted(found, 'table row')}"
     joint = ", but" if alone.tone == "good" else ";"
-    page = replace(
-        page,
-        headline=f"{alone.headline}{joint} the cases contradict {rows}",
-        tone="unsure" if page.tone == "good" else page.tone,
-    )
+    tone = "unsure" if page.tone == "good" else page.tone
+    page = replace(page, headline=f"{alone.headline}{joint} the cases contradict {rows}", tone=tone)
     if result.saved_as:
         return page
     typed = {Path(word).name: word for word in shlex.split(result.command)}
     cases = typed.get(result.source or "", result.source or "CASES")
-    return replace(
-        page,
-        next_step="Let the network learn from the cases, then audit it on other cases.",
-        command=shlex.join(
-            ["calibrant", "bayesnet", "learn", network_path(result.network), cases, "--out", "learned.net"]
-        ),
-    )
+    next_step = "Let the network learn from the cases, then audit it on other cases."
+    return replace(page, next_step=next_step, command=learn_command(result.network, cases))

@@ -12,6 +12,8 @@ from calibrant.bayesnet.tuning.result import ChangedNetwork
 from calibrant.core.wording import amount, fraction, listing
 from calibrant.report.page import Block, Callout, Fact, Table
 
+Cell = Callable[[pd.Series], str]
+
 _SIGNS = {"=": "=", ">=": "≥", "<=": "≤"}
 _OBSTACLES = {
     "held": "No entry that affects it may change. Unlock some, or name more parameters.",
@@ -93,9 +95,7 @@ def why_unmet(result: ChangedNetwork) -> str:
     return ""
 
 
-def changed_rows(
-    changes: pd.DataFrame, most: int, extra: dict[str, Callable[[pd.Series], str]]
-) -> list[Block]:
+def changed_rows(changes: pd.DataFrame, most: int, extra: dict[str, Cell]) -> list[Block]:
     """A line for each changed entry. The first of a row names it, and gives the `extra` columns."""
     names = changes["row"].unique()
     lines = []
@@ -112,6 +112,14 @@ def audit_command(result: ChangedNetwork) -> str:
     """The command that checks the new network on cases, for the node of the first demand if there is one."""
     names = result.network.layout.names
     target = names[result.conditions[0].terms[0].targets[0]] if result.conditions else "NODE"
-    return shlex.join(
-        ["calibrant", "audit", "CASES", "--target", target, "--model", result.saved_as or "NETWORK"]
-    )
+    return command("audit", "CASES", "--target", target, "--model", result.saved_as or "NETWORK")
+
+
+def learn_command(network: Network, cases: str, *demands: str) -> str:
+    """The command that lets a network learn from cases."""
+    return command("bayesnet", "learn", network_path(network), cases, *demands, "--out", "learned.net")
+
+
+def command(*words: str) -> str:
+    """As it would be typed in a shell."""
+    return shlex.join(["calibrant", *words])

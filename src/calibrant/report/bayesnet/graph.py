@@ -38,8 +38,8 @@ def graph(network: Network, targets: Sequence[str], observed: Sequence[str], mar
         boxes = {}
         for node, place in places.items():
             name = layout.names[node]
-            fill = BLUE if name in targets else RULE if name in observed else "white"
-            ink = "white" if name in targets else INK
+            background = RULE if name in observed else "white"
+            fill, ink = (BLUE, "white") if name in targets else (background, INK)
             edge, width = (AMBER, 2.5) if name in marked else (MUTED, 0.7)
             box = {"boxstyle": "round,pad=0.4", "facecolor": fill, "edgecolor": edge, "linewidth": width}
             label = textwrap.fill(shorten(name, 32), 16 if across > 4 else 24)

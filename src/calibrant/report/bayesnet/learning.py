@@ -16,9 +16,8 @@ _TELLING = math.log(40)
 def learning_summary(result: LearningResult) -> Page:
     """The gain on held-out cases, then demands and the changes that matter most."""
     headline, tone = _verdict(result)
-    facts = [
-        Fact("Cases", f"{result.n:,.0f}", counted(len(result.hidden), "hidden node") if result.hidden else "")
-    ]
+    hidden = counted(len(result.hidden), "hidden node") if result.hidden else ""
+    facts = [Fact("Cases", f"{result.n:,.0f}", hidden)]
     if held := result.held_out:
         interval = "per case"
         if math.isfinite(held["low"]):
@@ -92,9 +91,8 @@ def _main_reason(result: LearningResult) -> str:
 def _remarks(result: LearningResult) -> list[str]:
     remarks = list(result.notes)
     if result.hidden:
-        remarks.append(
-            f"No case observes {listing(result.hidden)}, so the other nodes had to speak for them."
-        )
+        hidden = listing(result.hidden)
+        remarks.append(f"No case observes {hidden}, so the other nodes had to speak for them.")
     if not result.converged:
         remarks.append("Learning had not settled when it stopped. Raise max_iterations (--max-iterations).")
     if result.held_out and (impossible := round(result.held_out["impossible"])):

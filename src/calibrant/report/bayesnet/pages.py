@@ -46,10 +46,8 @@ def sensitivity_page(result: SensitivityResult) -> Page:
     """Curves, the summary's tables, and the graph."""
     page = sensitivity_summary(result)
     nodes = list(dict.fromkeys(charts.widest_swings(result)["node"].head(charts.BARS)))
-    caption = (
-        f"Blue: the target. Grey: observed. Amber border: holds a parameter of the tornado plot. {_ARROWS}"
-    )
-    picture = Chart(graph(result.network, [result.target], result.observed, nodes), caption)
+    key = "Blue: the target. Grey: observed. Amber border: holds a parameter of the tornado plot."
+    picture = Chart(graph(result.network, [result.target], result.observed, nodes), f"{key} {_ARROWS}")
     sections = [
         Section("What it depends on", _sensitivity_charts(result)),
         *page.sections,
@@ -66,10 +64,9 @@ def _changed_graph(result: ChangedNetwork, changed: list[str], meaning: str) -> 
     if not targets and not changed:
         return Section("The network", [])
     key = "Blue: a demand is about it. Grey: observed in a demand. " if targets else ""
-    picture = graph(result.network, targets, observed, changed)
-    return Section(
-        "The network", [Charts([Chart(picture, f"Amber border: {meaning}. {key}{_ARROWS}")], "wide")]
-    )
+    caption = f"Amber border: {meaning}. {key}{_ARROWS}"
+    picture = Chart(graph(result.network, targets, observed, changed), caption)
+    return Section("The network", [Charts([picture], "wide")])
 
 
 def _demand_charts(result: TuningResult) -> list[Block]:
@@ -89,10 +86,8 @@ def _demand_charts(result: TuningResult) -> list[Block]:
         wanted = [condition.wanted] if condition.kind == "probability" else []
         if pictures := _sensitivity_charts(analysis, wanted):
             line = " The dashed line is the demand." if wanted else ""
-            blocks += [
-                Text(f"{term.text} was {fraction(analysis.probability)} before tuning.{line}"),
-                *pictures,
-            ]
+            blocks.append(Text(f"{term.text} was {fraction(analysis.probability)} before tuning.{line}"))
+            blocks += pictures
     return blocks
 
 

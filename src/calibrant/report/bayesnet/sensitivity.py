@@ -1,23 +1,21 @@
 """A posterior's sensitivity in words and tables."""
 
-import shlex
-
 import pandas as pd
 
 from calibrant.bayesnet import SensitivityResult
 from calibrant.core.wording import fraction, signed
-from calibrant.report.bayesnet.demands import first_rows, network_name, network_path
+from calibrant.report.bayesnet.demands import command, first_rows, network_name, network_path
 from calibrant.report.page import Fact, Page, Section, Table
 
 
 def sensitivity_summary(result: SensitivityResult, top: int = 15) -> Page:
     """The steepest parameters and the nearest tipping points."""
-    parameters, tipping, leader = result.parameters, result.tipping_points, result.most_probable_state
+    parameters, tipping, leader = _once(result), result.tipping_points, result.most_probable_state
     size = len(result.network.values)
     facts = [
         Fact("Posterior", fraction(result.probability)),
         Fact("Most probable state", leader, f"of {result.target}"),
-        Fact("Parameters with an effect", f"{len(parameters):,}", f"of {size:,}"),
+        Fact("Parameters with an effect", f"{len(result.parameters):,}", f"of {size:,}"),
     ]
     firmness = f"No single one can displace {leader} as the most probable state."
     if len(tipping):
@@ -27,7 +25,6 @@ def sensitivity_summary(result: SensitivityResult, top: int = 15) -> Page:
             f"The most probable state turns from {leader} to {first.new_state} when {first.parameter} "
             f"moves from {fraction(first.value)} past {fraction(first.tipping_point)}."
         )
-    parameters = _once(result)
     slopes = [
         (row.parameter, fraction(row.value), signed(row.derivative)) for row in parameters[:top].itertuples()
     ]
@@ -42,6 +39,10 @@ def sensitivity_summary(result: SensitivityResult, top: int = 15) -> Page:
         Section("Steepest parameters", [steepest] if slopes else []),
         Section(f"Where the most probable state stops being {leader}", [nearest] if tips else []),
     ]
+    where = why = ""
+    if slopes:
+        where = f"It depends most steeply on {slopes[0][0]}."
+        why = f"A rise of 0.01 there moves it by about {signed(parameters['derivative'].iloc[0] / 100)}."
     return Page(
         f"Sensitivity of {network_name(result.network)}",
         f"{result.query} = {fraction(result.probability)}",
@@ -49,14 +50,10 @@ def sensitivity_summary(result: SensitivityResult, top: int = 15) -> Page:
         "neutral",
         facts,
         sections,
-        where=f"It depends most steeply on {slopes[0][0]}." if slopes else "",
-        why=f"A rise of 0.01 there moves it by about {signed(parameters['derivative'].iloc[0] / 100)}."
-        if slopes
-        else "",
+        where=where,
+        why=why,
         next_step="If you believe another value, find the least change that gives it.",
-        command=shlex.join(
-            ["calibrant", "bayesnet", "tune", network_path(result.network), f"{result.query} = VALUE"]
-        ),
+        command=command("bayesnet", "tune", network_path(result.network), f"{result.query} = VALUE"),
     )
 
 

@@ -1,7 +1,5 @@
 """Tuning in words and tables."""
 
-import shlex
-
 import pandas as pd
 
 from calibrant.bayesnet import TuningResult
@@ -19,8 +17,8 @@ _TYPED_DEMANDS = 3
 
 def tuning_summary(result: TuningResult) -> Page:
     """The outcome, then demands, changes, the cost on cases and side effects."""
-    changes, costly = result.changes, _costly(result)
-    tone: Tone = "bad" if not result.satisfied else "unsure" if len(costly) else "good"
+    changes = result.changes
+    tone: Tone = "unsure" if _is_costly(result) else "good"
     sections = [
         Section("Demands", demands.demand_blocks(result)),
         Section("Changes", [*change_blocks(result, SHOWN), *_large_priors(changes)]),
@@ -34,7 +32,7 @@ def tuning_summary(result: TuningResult) -> Page:
         f"Tuning of {demands.network_name(result.network)}",
         _headline(result),
         " ".join([_outcome(result), *result.notes]),
-        tone,
+        tone if result.satisfied else "bad",
         _facts(result),
         sections,
         where=f"The changes are in {tables}." if tables else "",
@@ -67,7 +65,7 @@ def _headline(result: TuningResult) -> str:
         outcome = "The demands are approached" if all_soft else hard
     if result.changes.empty:
         return f"{outcome} already"
-    cost = ", but the cases are now predicted worse" if len(_costly(result)) else ""
+    cost = ", but the cases are now predicted worse" if _is_costly(result) else ""
     return f"{outcome} by changing {counted(result.changes['row'].nunique(), 'table row')}{cost}"
 
 
@@ -94,31 +92,21 @@ def _main_reason(result: TuningResult) -> str:
 
 
 def _next_step(result: TuningResult) -> tuple[str, str]:
+    """The advice, and its command."""
     if not result.satisfied:
-        return (
-            "Weaken a demand, end one in [priority 1] to keep it or in [weight 1] to make it soft, "
-            "or add --partial to save the network as it is here.",
-            "",
-        )
-    if len(_costly(result)):
-        soft = [
-            f"{demand} [weight 5]" if demand[-1] != "]" else demand for demand in demands.numbering(result)
-        ]
-        given = [
-            demands.network_path(result.original),
-            "CASES",
-            *(soft if len(soft) <= _TYPED_DEMANDS else ["DEMANDS"]),
-        ]
-        return (
-            "Question the demands, or make them soft with [weight 5] and let the cases have a say.",
-            shlex.join(["calibrant", "bayesnet", "learn", *given, "--out", "learned.net"]),
-        )
+        advice = "Weaken a demand, end one in [priority 1] to keep it or in [weight 1] to make it soft, "
+        return advice + "or add --partial to save the network as it is here.", ""
+    if _is_costly(result):
+        soft = [text if text.endswith("]") else f"{text} [weight 5]" for text in demands.numbering(result)]
+        typed = soft if len(soft) <= _TYPED_DEMANDS else ["DEMANDS"]
+        advice = "Question the demands, or make them soft with [weight 5] and let the cases have a say."
+        return advice, demands.learn_command(result.original, "CASES", *typed)
+    advice = "Check whether the tuned probabilities hold."
     if result.on_cases is None:
-        return (
-            "Meeting demands does not make a network right. Check it on real cases, or tune with --cases.",
-            demands.audit_command(result),
+        advice = (
+            "Meeting demands does not make a network right. Check it on real cases, or tune with --cases."
         )
-    return "Check whether the tuned probabilities hold.", demands.audit_command(result)
+    return advice, demands.audit_command(result)
 
 
 def _facts(result: TuningResult) -> list[Fact]:
@@ -128,8 +116,8 @@ def _facts(result: TuningResult) -> list[Fact]:
     facts = [
         demands.demands_met(result),
         Fact("Rows changed", f"{changes['row'].nunique():,}", f"in {tables}"),
+        Fact("Size of the change", amount(result.distance), scale),
     ]
-    facts.append(Fact("Size of the change", amount(result.distance), scale))
     if result.on_cases is not None:
         cost = signed(-result.on_cases["gain"].iloc[0])
         facts.append(Fact("Log loss on cases", cost, "per case; lower is better"))
@@ -139,10 +127,9 @@ def _facts(result: TuningResult) -> list[Fact]:
     return facts
 
 
-def _costly(result: TuningResult) -> list[str]:
-    """What the cases show to be predicted worse, beyond chance."""
-    scores = result.on_cases
-    return [] if scores is None else scores["predicting"][scores["high"] < 0].tolist()
+def _is_costly(result: TuningResult) -> bool:
+    """Whether the cases show anything to be predicted worse, beyond chance."""
+    return result.on_cases is not None and bool((result.on_cases["high"] < 0).any())
 
 
 def _large_priors(changes: pd.DataFrame) -> list[Block]:
@@ -157,35 +144,24 @@ def _large_priors(changes: pd.DataFrame) -> list[Block]:
 def _on_cases(result: TuningResult) -> list[Block]:
     if result.on_cases is None:
         return []
-    rows = [
-        (
-            "the whole case" if row.predicting == WHOLE_CASE else row.predicting,
-            f"{row.n:,.0f}",
-            amount(row.before),
-            amount(row.after),
-            signed(row.after - row.before)
-            + ("" if pd.isna(row.low) else f" ({signed(-row.high)} to {signed(-row.low)})"),
-        )
-        for row in result.on_cases.itertuples()
-    ]
-    caption = (
-        "Log loss per case, with a 95% interval for the cost. Above zero, the demands make predictions worse."
-    )
+    rows = []
+    for row in result.on_cases.itertuples():
+        name = "the whole case" if row.predicting == WHOLE_CASE else row.predicting
+        interval = "" if pd.isna(row.low) else f" ({signed(-row.high)} to {signed(-row.low)})"
+        cost = signed(row.after - row.before) + interval
+        rows.append((name, f"{row.n:,.0f}", amount(row.before), amount(row.after), cost))
+    caption = "Log loss per case, with a 95% interval for the cost."
+    caption += " Above zero, the demands make predictions worse."
     if impossible := result.on_cases["impossible"].iloc[0]:
         caption += f" Left out as impossible: {counted(round(impossible), 'case')}."
     return [Table(("Predicting", "Cases", "Before", "After", "Cost"), rows, caption)]
 
 
 def _side_effects(result: TuningResult) -> list[Block]:
-    rows = [
-        (
-            probability_text(assignment(row.node, row.state), row.evidence),
-            fraction(row.before),
-            fraction(row.after),
-            signed(row.change),
-        )
-        for row in result.side_effects.head(_SIDE_EFFECTS).itertuples()
-    ]
+    rows = []
+    for row in result.side_effects.head(_SIDE_EFFECTS).itertuples():
+        name = probability_text(assignment(row.node, row.state), row.evidence)
+        rows.append((name, fraction(row.before), fraction(row.after), signed(row.change)))
     caption = demands.first_rows(_SIDE_EFFECTS, len(result.side_effects), "largest")
     shifts = Text("Other nodes' largest shifts, with no evidence or with that of a demand.")
     return [shifts, Table(("Posterior", "Before", "After", "Shift"), rows, caption)] if rows else []
