@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api import types
 
-from calibrant.core.arrays import Floats, Positions, Rows
+from calibrant.core.arrays import Floats, Mask, Positions, Rows
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import random_stream
 from calibrant.core.wording import column_name, listing
@@ -23,6 +23,7 @@ MOST_CATEGORIES = 250
 _SAMPLE = 20_000  # values that place the quantiles
 _CHUNK = 16_384  # values that fit in the cache
 _WORTH_THREADS = 100_000
+_WORTH_COPYING = 500_000  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +76,8 @@ class Column:
         if not self.ordered or self.n_bins <= n_ranges:
             return np.arange(self.n_bins + 1)
         middles = (np.cumsum(counts) - counts / 2) / counts.sum()
-        merged = np.unique(np.minimum(middles * n_ranges, n_ranges - 1).astype(int), return_inverse=True)[1]
-        return np.append(merged, merged[-1] + 1)
+        place = np.minimum(middles * n_ranges, n_ranges - 1).astype(int)
+        return np.cumsum(np.append(_rises(place, place[0]), True))
 
     def parts(self, rows: Rows = slice(None)) -> Positions:
         """The range that each row lies in."""
@@ -87,8 +88,8 @@ class Column:
         return self.describe(np.flatnonzero(self.ranges == part).tolist())
 
     def label(self, bins: Sequence[int]) -> str:
-        """Some bins without the column's name: "7 to 8", "below 2.5", "north or west"."""
-        first, last = min(bins), max(bins)
+        """Some rising bins without the column's name: "7 to 8", "below 2.5", "north or west"."""
+        first, last = bins[0], bins[-1]
         if first == self.n_bins:
             return "missing"
         if self.stops is None:
@@ -104,8 +105,8 @@ class Column:
         return f"{'before' if self.dated else 'below'} {stop}" if self.open_ended else f"up to {stop}"
 
     def describe(self, bins: Sequence[int]) -> str:
-        """Some bins as a condition: "hr 7 to 8", "region = north"."""
-        first, last = min(bins), max(bins)
+        """Some rising bins as a condition: "hr 7 to 8", "region = north"."""
+        first, last = bins[0], bins[-1]
         if first == self.n_bins:
             return f"{column_name(self.name)} is missing"
         name, label = column_name(self.name), self.label(bins)
@@ -120,7 +121,9 @@ def bin_columns(inputs: pd.DataFrame | None, derived: Mapping[str, Floats]) -> l
     columns = []
     if inputs is not None:
         jobs = -1 if len(inputs) > _WORTH_THREADS else 1
-        columns = parallel_map(lambda item: bin_column(str(item[0]), item[1]), inputs.items(), jobs)
+        columns = parallel_map(
+            lambda item: bin_column(str(item[0]), item[1]), columns_of(inputs).items(), jobs
+        )
     taken = {column.name for column in columns}
     for name, values in derived.items():
         columns.append(replace(bin_column(f"the {name}" if name in taken else name, values), is_input=False))
@@ -134,7 +137,7 @@ def bin_column(name: str, values: ArrayLike, quantiles: Floats = QUANTILES) -> C
     series = values if isinstance(values, pd.Series) else pd.Series(values, copy=False)
     if series.dtype == object:
         series = series.infer_objects()
-    if types.is_datetime64_any_dtype(series):
+    if types.is_datetime64_any_dtype(series.dtype):
         seconds = (series.dt.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds()
         return _bin_numbers(name, as_numbers(seconds), quantiles, _date)
     if is_number(series):
@@ -142,16 +145,25 @@ def bin_column(name: str, values: ArrayLike, quantiles: Floats = QUANTILES) -> C
     return _bin_categories(name, series)
 
 
-def is_number(series: pd.Series) -> bool:
+def columns_of(frame: pd.DataFrame) -> dict[str, pd.Series | Floats]:
+    """The columns by name. A small frame of floats gives arrays: a series costs more than reading them."""
+    if frame.size <= _WORTH_COPYING and all(dtype == np.float64 for dtype in frame.dtypes.tolist()):
+        return dict(zip(frame.columns.tolist(), np.ascontiguousarray(frame.to_numpy().T), strict=True))
+    return dict(frame.items())
+
+
+def is_number(values: pd.Series | Floats) -> bool:
     """Whether a column holds real numbers, as opposed to booleans, text or dates."""
-    return bool(types.is_any_real_numeric_dtype(series.dtype))
+    return values.dtype.kind == "f" or bool(types.is_any_real_numeric_dtype(values.dtype))
 
 
-def as_numbers(series: pd.Series) -> Floats:
+def as_numbers(values: pd.Series | Floats) -> Floats:
     """A numeric column as floats, with NaN for gaps."""
-    if isinstance(series.dtype, np.dtype):
-        return np.ascontiguousarray(series.to_numpy(), dtype=float)
-    return series.to_numpy(dtype=float, na_value=np.nan)
+    if isinstance(values, np.ndarray):
+        return values
+    if isinstance(values.dtype, np.dtype):
+        return np.ascontiguousarray(values.to_numpy(), dtype=float)
+    return values.to_numpy(dtype=float, na_value=np.nan)
 
 
 def _bin_numbers(name: str, values: Floats, quantiles: Floats, show: Callable[[float], str]) -> Column:
@@ -161,11 +173,11 @@ def _bin_numbers(name: str, values: Floats, quantiles: Floats, show: Callable[[f
     if len(present) > _SAMPLE:  # at random, since a stride could fall in step with a cycle in the rows
         sample = present[random_stream(0, "bins").integers(len(present), size=_SAMPLE)]
     sample, open_ended = np.sort(sample), False
-    few = np.count_nonzero(np.diff(sample)) < MOST_VALUES
+    few = np.count_nonzero(sample[1:] != sample[:-1]) < MOST_VALUES
     if few and len(distinct := np.sort(pd.unique(present))) <= min(MOST_VALUES, len(present) // 3):
         starts = stops = distinct
         if show is _number and not _whole(distinct):
-            show = partial(_number, digits=_telling_digits(distinct))
+            show = partial(_rounded, digits=_telling_digits(distinct))
     else:
         open_ended = show is _date or not (_whole(sample) and _whole(present))
         edges = _edges(sample, quantiles, show is _date) if open_ended else _at(sample, quantiles)
@@ -182,7 +194,7 @@ def _bin_numbers(name: str, values: Floats, quantiles: Floats, show: Callable[[f
 
 
 def _whole(values: Floats) -> bool:
-    return bool(np.all(values == np.rint(values)))
+    return bool((values == np.rint(values)).all())
 
 
 def _at(sample: Floats, quantiles: Floats) -> Floats:
@@ -191,7 +203,8 @@ def _at(sample: Floats, quantiles: Floats) -> Floats:
     # A value that fills the bottom, such as the zeros of a count, gets a bin of its own.
     above_least = np.searchsorted(sample, sample[0], side="right")
     positions = np.maximum(positions[positions > 0], above_least)
-    return np.unique(sample[positions[positions < len(sample)]])
+    found = sample[positions[positions < len(sample)]]
+    return found[_rises(found, -np.inf)]
 
 
 def _edges(sample: Floats, quantiles: Floats, dated: bool) -> Floats:
@@ -205,8 +218,13 @@ def _edges(sample: Floats, quantiles: Floats, dated: bool) -> Floats:
             rounded.append(edge // unit * unit)
         else:
             rounded.append(round(edge, 1 - math.floor(math.log10(gap) + 0.3)))
-    below, first = np.unique(np.searchsorted(sample, rounded), return_index=True)
-    return np.array(rounded, dtype=float)[first[(below > 0) & (below < len(sample))]]
+    below = np.searchsorted(sample, rounded)
+    return np.array(rounded, dtype=float)[_rises(below, 0) & (below < len(sample))]
+
+
+def _rises(values: Floats | Positions, start: float) -> Mask:
+    """Which of some sorted values exceed the one before, or `start`. Quicker than `np.unique`."""
+    return values > np.concatenate([[start], values[:-1]])
 
 
 def _bin_categories(name: str, series: pd.Series) -> Column:
@@ -214,25 +232,32 @@ def _bin_categories(name: str, series: pd.Series) -> Column:
         codes, categories = pd.factorize(series)
     except TypeError:  # lists and the like in the cells
         codes, categories = pd.factorize(series.astype(str))
-    by_size = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(categories)), kind="stable")
-    names = sorted((str(categories[code]), code) for code in by_size[:MOST_CATEGORIES])
-    starts = [text for text, _ in names] + ["(rare values)"] * (len(categories) > MOST_CATEGORIES)
+    kept, rare = np.arange(len(categories)), []
+    if len(categories) > MOST_CATEGORIES:
+        kept = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:MOST_CATEGORIES]
+        rare = ["(rare values)"]
+    names = sorted((str(categories[code]), code) for code in kept.tolist())
+    starts = [text for text, _ in names] + rare
     recode = np.full(len(categories) + 1, len(names), dtype=np.uint8)
     recode[[code for _, code in names]] = np.arange(len(names))
     recode[-1] = len(starts)
-    return Column(name, recode[codes], starts, None)
+    return Column(name, recode.take(codes), starts, None)
 
 
 def _telling_digits(distinct: Floats) -> int:
     """Enough digits to tell a few values apart, such as those of a standardised count."""
     for digits in range(4, 12):
-        if len({_number(value, digits) for value in distinct}) == len(distinct):
+        if len({_rounded(value, digits) for value in distinct}) == len(distinct):
             return digits
     return 12
 
 
-def _number(value: float, digits: int = 12) -> str:
-    return f"{float(f'{value:.{digits}g}') + 0.0:.12g}"
+def _number(value: float) -> str:
+    return f"{value + 0.0:.12g}"
+
+
+def _rounded(value: float, digits: int) -> str:
+    return _number(float(f"{value:.{digits}g}"))
 
 
 def _date(seconds: float) -> str:

@@ -36,10 +36,6 @@ class Evidence:
         """Other checks of the same rows, with the same columns and halves."""
         return replace(self, checks=checks)
 
-    def directions(self, both: bool) -> list[Self]:
-        """This evidence, and if `both` also that for the event not happening."""
-        return [self, self.with_checks(self.checks.opposite())] if both else [self]
-
 
 def draw_halves(checks: Checks, seed: int) -> tuple[Positions, Positions]:
     """Rows to search and rows to confirm on. A group or a stretch of time is never divided."""

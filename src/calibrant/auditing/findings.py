@@ -62,7 +62,9 @@ class Places:
 
 def find_places(evidence: Evidence, confidence: float, both_directions: bool = False) -> Places:
     """Find where the event is too common, or with `both_directions` also too rare, within the budget."""
-    directions = evidence.directions(both_directions)
+    directions = [evidence]
+    if both_directions:
+        directions.append(evidence.with_checks(evidence.checks.opposite()))
     findings, tests = [], []
     for direction in directions:
         segments = search_segments(direction)

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from calibrant.auditing.columns import as_numbers, is_number
+from calibrant.auditing.columns import as_numbers, columns_of, is_number
 from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.rows import Inputs, row_hashes
 from calibrant.core.wording import row_count
@@ -26,7 +27,7 @@ class Novelty:
     target: Mask
     """Whether the outcome is beyond the range of the training targets."""
 
-    @property
+    @cached_property
     def outside(self) -> Mask:
         """Whether any input is beyond its range."""
         return self.column != ""
@@ -40,9 +41,10 @@ class Novelty:
 def find_novelty(X: Inputs, y: ArrayLike, X_train: Inputs, y_train: ArrayLike | None = None) -> Novelty:
     """Compare each numeric or date input, and the outcome, with its range in training."""
     inputs, training = _matched(X, X_train)
-    beyond = {}
-    for name in inputs.columns.intersection(training.columns, sort=False):
-        values, seen = inputs[name], training[name]
+    trained, beyond = columns_of(training), {}
+    for name, values in columns_of(inputs).items():
+        if (seen := trained.get(name)) is None:
+            continue
         if is_number(values) and is_number(seen):
             beyond[name] = _beyond(as_numbers(values), as_numbers(seen))
         elif values.dtype.kind == "M" and values.dtype == seen.dtype:
@@ -85,6 +87,9 @@ def seen_notes(X: Inputs, X_train: Inputs) -> list[str]:
 
 def _matched(X: Inputs, X_train: Inputs) -> tuple[pd.DataFrame, pd.DataFrame]:
     inputs, training = as_frame(X), as_frame(X_train)
-    if set(inputs.columns) != set(training.columns) and inputs.shape[1] == training.shape[1]:
+    if (
+        set(inputs.columns.tolist()) != set(training.columns.tolist())
+        and inputs.shape[1] == training.shape[1]
+    ):
         training = training.set_axis(inputs.columns, axis=1)  # one of the two came without names
     return inputs, training

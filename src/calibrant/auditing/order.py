@@ -1,15 +1,16 @@
 """Patterns in time, or else in the order of the rows: drift, and events that come in runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calibrant.auditing.error_budget import ERROR_BUDGET, EXPLANATION
 from calibrant.auditing.evidence import Evidence
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Positions, Rows
 from calibrant.core.budget import BUDGET
 from calibrant.core.dependence import Dependence, Values, stretches_of
 from calibrant.core.rows import thin
+from calibrant.forecasts import Checks
 
 PARTS = 5
 _FEWEST_ROWS = 50
@@ -41,14 +42,14 @@ class Runs:
     timed: bool
 
 
-def row_order(evidence: Evidence) -> Positions | None:
-    """The rows from first to last. None if their order says nothing, as in a file sorted by its outcome."""
+def _in_order(evidence: Evidence, kept: Positions | slice) -> Rows | None:
+    """The `kept` places in the rows' order. None if that says nothing, as when sorted by outcome."""
     sample = evidence.sample
     if len(sample) < _FEWEST_ROWS:
         return None
     if sample.moments is not None:
-        return np.argsort(sample.moments, kind="stable")
-    return None if _is_sorted(sample.y[: BUDGET.in_order]) else np.arange(len(sample))
+        return np.argsort(sample.moments, kind="stable")[kept]
+    return None if _is_sorted(sample.y[: BUDGET.in_order]) else kept
 
 
 def _is_sorted(y: np.ndarray) -> bool:
@@ -62,16 +63,15 @@ def _is_sorted(y: np.ndarray) -> bool:
 
 def find_runs(evidence: Evidence, errors: Floats | None = None) -> Runs | None:
     """Events that follow one another. `errors` are standardised ones that are claimed to be independent."""
-    if (order := row_order(evidence)) is None:
+    if (order := _in_order(evidence, slice(-BUDGET.in_order, None))) is None:
         return None
-    order = order[-BUDGET.in_order :]
     checks, timed = evidence.checks[order], evidence.sample.time is not None
-    groups, later = checks.dependence.groups, np.arange(1, len(order))
+    groups, later = checks.dependence.groups, np.arange(1, len(checks))
     if groups is not None:  # rows of one group are known to be alike
         later = later[groups[1:] != groups[:-1]]
     if (moments := _shared_moments(evidence, order)) is not None:  # and so may those of one date be
         later = later[moments[later] != moments[later - 1]]
-    part = _parts(len(order), int(np.clip(len(order) // _ROWS_NEARBY, 1, 10)))
+    part = _parts(len(checks), int(np.clip(len(checks) // _ROWS_NEARBY, 1, 10)))
     dependence = Dependence(None if groups is None else groups[later])
     budget = ERROR_BUDGET["dependence"] / (1 if errors is None else 2)
 
@@ -80,7 +80,8 @@ def find_runs(evidence: Evidence, errors: Floats | None = None) -> Runs | None:
     repeated = expected = np.nan
     if len(again):
         nearby = _part_means(part, checks.event - checks.rate)[part[later[follows]]]
-        repeated, expected = float(again.event.mean()), float(again.rate.mean() + max(nearby.mean(), 0))
+        repeated = float(again.event.mean())
+        expected = float(again.rate.mean() + max(nearby.mean(), 0))
         clear = repeated > expected + 0.5 * min(expected, 1 - expected, 0.1)
         if clear and dependence[follows].exceeds(again.event, expected) <= budget:
             return Runs(len(again), repeated, expected, None, timed)
@@ -102,20 +103,21 @@ def find_drift(
     in_runs: bool = False,
 ) -> Drift | None:
     """A part of the rows that breaks the promise or, once something has `failed`, `errors` that slide."""
-    if (order := row_order(evidence)) is None:
+    n = len(evidence.checks)
+    kept = slice(None) if n <= BUDGET.in_order else thin(np.arange(n), BUDGET.in_order)
+    if (order := _in_order(evidence, kept)) is None:
         return None
-    order = order[thin(np.arange(len(order)), BUDGET.in_order)]
-    checks, part = evidence.checks[order], _parts(len(order), PARTS)
-    groups, weight = checks.dependence.groups, checks.dependence.weight
-    moments = _shared_moments(evidence, order)
-    by_group = Dependence(groups, moments, weight)
-    # Runs make any stretch uneven, so a trend must also show between whole stretches.
-    stretches = stretches_of(np.arange(len(order)) if moments is None else moments)
-    by_stretch = Dependence(groups, stretches, weight)
-    directions = evidence.directions(both_directions)
+    checks = evidence.checks[order]
+    part = _parts(len(checks), PARTS)
+    by_group = replace(checks.dependence, stretches=_shared_moments(evidence, order))
+    directions = [checks, checks.opposite()] if both_directions else [checks]
 
-    def uneven(direction: Evidence) -> bool:
-        own = direction.checks[order]
+    def lasts(pattern: Values, values: Values) -> float:
+        """Runs make any stretch uneven, so a trend must also show between whole stretches."""
+        moments = np.arange(len(checks)) if by_group.stretches is None else by_group.stretches
+        return replace(by_group, stretches=stretches_of(moments)).association(pattern, values)
+
+    def uneven(own: Checks) -> bool:
         excess = own.event - own.rate
         worst = part == _part_means(part, excess).argmax()
         there = own[worst]
@@ -125,14 +127,14 @@ def find_drift(
         if there.observed <= tolerated:
             return False
         p_value = max(by_group[worst].exceeds(there.event, there.rate), by_group.association(worst, excess))
-        lasting = not in_runs or by_stretch.association(worst, excess) <= 2 * EXPLANATION
+        lasting = not in_runs or lasts(worst, excess) <= 2 * EXPLANATION
         return lasting and p_value <= ERROR_BUDGET["drift"] / PARTS / len(directions)
 
     broken, shift = any(map(uneven, directions)), 0.0
     if errors is not None and (broken or failed or in_runs):
         means = _part_means(part, errors[order])
         moved = float(means[-1] - means[0])
-        steady = by_stretch.association(np.sign(moved) * part, errors[order]) <= EXPLANATION / 2
+        steady = lasts(np.sign(moved) * part, errors[order]) <= EXPLANATION / 2
         shift = moved if abs(moved) >= _LEAST_SHIFT and steady else 0.0
     if not (broken or shift):
         return None
@@ -140,7 +142,7 @@ def find_drift(
     return Drift(observed, shift, evidence.sample.time is not None)
 
 
-def _shared_moments(evidence: Evidence, order: Positions) -> Positions | None:
+def _shared_moments(evidence: Evidence, order: Rows) -> Positions | None:
     """The moment of each row, if many rows share theirs."""
     moments = evidence.sample.moments
     return None if moments is None or 2 * (moments.max() + 1) > len(moments) else moments[order]

@@ -56,8 +56,9 @@ def predict_events(
     risky = risk > threshold if risk.max() > threshold else risk >= threshold
     if risky.all():
         return None
-    p_value = min(evidence.checks[test].fails_in(risky) / budget_share, 1.0)
-    marked = evidence.checks[test[risky]]
+    tested = evidence.checks[test]
+    p_value = min(tested.fails_in(risky) / budget_share, 1.0)
+    marked = tested[np.flatnonzero(risky)]
     return Predictability(
         predictable=p_value <= ERROR_BUDGET["predictability"],
         p_value=p_value,
@@ -65,7 +66,7 @@ def predict_events(
         n_risky=len(marked),
         observed_risky=marked.observed,
         promised_risky=marked.promised,
-        observed_elsewhere=evidence.checks[test[~risky]].observed,
+        observed_elsewhere=tested.dependence[~risky].mean(tested.event[~risky]),
     )
 
 

@@ -27,23 +27,24 @@ def rate_columns(column: Column, checks: Checks, confidence: float = 0.95) -> di
     range_of, weight = column.ranges, checks.dependence.weight
     n = np.bincount(range_of, column.counts).astype(int)
     filled = np.flatnonzero(n)
-    total, observed, promised = (own[filled] for own in _totals(column, checks))
-    observed, promised = np.clip(observed / total, 0, 1), promised / total
+    total, happened, promised = _totals(column, checks)[:, filled]
+    observed, promised = np.minimum(happened / total, 1), promised / total
 
-    effective = total
+    events, effective = happened, total
     if weight is not None:
+        events = np.bincount(range_of, column.count(checks.event))[filled]
         effective = total**2 / np.bincount(range_of, column.count(slice(None), weight**2))[filled]
     for clusters in checks.dependence.clusterings:
         effects = _range_effects(column.parts(), clusters, checks)[filled]
         effective = np.minimum(effective, n[filled] / effects)
     low, high = exact_interval(observed * effective, effective, confidence)
-    members = [np.flatnonzero(range_of == position).tolist() for position in filled]
+    firsts, ends = np.searchsorted(range_of, [filled, filled + 1]).tolist()
     starts = [*column.starts, None]
     return {
-        "range": [column.label(bins) for bins in members],
-        "start": [starts[bins[0]] for bins in members],
+        "range": [column.label(range(first, end)) for first, end in zip(firsts, ends, strict=True)],
+        "start": [starts[first] for first in firsts],
         "n": n[filled],
-        "events": np.bincount(range_of, column.count(np.flatnonzero(checks.event)))[filled].astype(int),
+        "events": events.astype(int),
         "promised": promised,
         "observed": observed,
         "low": low,
@@ -69,7 +70,7 @@ def by_unevenness(evidence: Evidence, findings: Sequence[Finding] = ()) -> list[
     return sorted(evidence.columns, key=interest)
 
 
-def _totals(column: Column, checks: Checks) -> list[Floats]:
+def _totals(column: Column, checks: Checks) -> Floats:
     """Each range's weight, that of its events, and the weight of events that was promised."""
     weight, events = checks.dependence.weight, np.flatnonzero(checks.event)
     total = column.counts if weight is None else column.count(slice(None), weight)
@@ -78,7 +79,7 @@ def _totals(column: Column, checks: Checks) -> list[Floats]:
         promised = total * checks.rate[0]
     else:
         promised = column.count(slice(None), checks.rate if weight is None else checks.rate * weight)
-    return [np.bincount(column.ranges, own).astype(float) for own in (total, observed, promised)]
+    return np.array([np.bincount(column.ranges, own) for own in (total, observed, promised)], dtype=float)
 
 
 def _range_effects(ranges: Positions, clusters: Positions, checks: Checks) -> Floats:

@@ -174,11 +174,9 @@ def _rounded_up(count: float) -> int:
 def _limits(
     coverage: float, n: float, confidence: float, design_effects: tuple[float, float]
 ) -> tuple[float, float]:
-    below, above = n / design_effects[0], n / design_effects[1]
-    return (
-        float(exact_interval(coverage * below, below, confidence)[0]),
-        float(exact_interval(coverage * above, above, confidence)[1]),
-    )
+    sizes = np.divide(n, design_effects)
+    low, high = exact_interval(coverage * sizes, sizes, confidence)
+    return float(low[0]), float(high[1])
 
 
 def _outcomes(coverage: float, low: float, high: float, level: float, tolerance: float) -> tuple[bool, bool]:

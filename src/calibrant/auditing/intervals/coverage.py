@@ -115,15 +115,10 @@ def coverage_by_range(
 def coverage_table(column: Column, checks: Checks, confidence: float = 0.95) -> pd.DataFrame:
     """`coverage_by_range` for a column that is already binned."""
     rates = rate_columns(column, checks, confidence)
-    return pd.DataFrame(
-        {
-            **{name: rates[name] for name in ("range", "start", "n")},
-            "hits": rates["n"] - rates["events"],
-            "coverage": 1 - rates["observed"],
-            "low": 1 - rates["high"],
-            "high": 1 - rates["low"],
-        }
-    )
+    table = {name: rates[name] for name in ("range", "start", "n")}
+    table |= {"hits": rates["n"] - rates["events"], "coverage": 1 - rates["observed"]}
+    table |= {"low": 1 - rates["high"], "high": 1 - rates["low"]}
+    return pd.DataFrame(table, copy=False)
 
 
 def breakdown_table(column: Column, checks: Checks, **values: Floats) -> pd.DataFrame:

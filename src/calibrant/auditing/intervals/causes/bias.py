@@ -64,7 +64,8 @@ def _leans(errors: Errors, rows: Mask, least: float) -> bool:
         return False
     residual, places = errors.residual[rows], errors.places(errors.residual)[rows]
     sign = np.sign(places.mean())
-    above, below = np.sum(residual > errors.limits[1]), np.sum(residual < errors.limits[0])
+    above = np.count_nonzero(residual > errors.limits[1])
+    below = np.count_nonzero(residual < errors.limits[0])
     lopsided = above > _LOPSIDED * below if sign > 0 else below > _LOPSIDED * above
     shifted = min(sign * places.mean(), sign * median(residual)) >= least * max(1.0, robust_spread(residual))
     significant = errors.dependence[rows].positive_sum(sign * places, float(places @ places)) <= EXPLANATION
@@ -74,7 +75,9 @@ def _leans(errors: Errors, rows: Mask, least: float) -> bool:
 def _local_cause(errors: Errors, pattern: Pattern) -> Cause | None:
     for worst in sorted(np.unique(pattern.parts), key=lambda code: -abs(pattern.means[code]))[:2]:
         rows = pattern.parts == worst
-        if _leans(errors, rows & ~errors.searched, _LEAST_LOCAL_SHIFT):
+        confirming = rows.copy()
+        confirming[errors.searched] = False
+        if _leans(errors, confirming, _LEAST_LOCAL_SHIFT):
             return Cause(
                 "bias",
                 f"Bias that changes with {pattern.subject}",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from calibrant.auditing.cause import Cause
-from calibrant.auditing.columns import as_numbers, is_number
+from calibrant.auditing.columns import as_numbers, columns_of, is_number
 from calibrant.auditing.intervals.causes.case import Case, Explanation
 from calibrant.core.arrays import Floats
 from calibrant.core.rows import thin
@@ -13,6 +13,7 @@ from calibrant.core.wording import column_name, listing, percent
 
 _ROWS = 2000
 _MOST_INPUTS = 500
+_MOSTLY = 0.8  # an input that is known in fewer of the rows would leave too few complete ones
 _EXACT = 1e-6  # of the target's spread
 _NEARLY = 0.01
 
@@ -23,8 +24,9 @@ def find(case: Case) -> Iterator[Explanation]:
     if sample.X is not None:
         rows = thin(np.arange(len(sample)), _ROWS)
         inputs = sample.X if len(rows) == len(sample) else sample.X.iloc[rows]
-        numeric = {str(name): as_numbers(own) for name, own in inputs.items() if is_number(own)}
-        numeric = {name: values for name, values in numeric.items() if np.isfinite(values).mean() >= 0.8}
+        numeric = {str(name): as_numbers(own) for name, own in columns_of(inputs).items() if is_number(own)}
+        enough = _MOSTLY * len(rows)
+        numeric = {name: own for name, own in numeric.items() if np.count_nonzero(np.isfinite(own)) >= enough}
         if 0 < len(numeric) <= _MOST_INPUTS:
             yield from _linear(numeric, sample.y[rows], _NEARLY if too_wide else _EXACT)
     if too_wide and case.training.process is not None and case.claim.rmse < _NEARLY * sample.y.std():
@@ -35,9 +37,10 @@ def find(case: Case) -> Iterator[Explanation]:
 def _linear(inputs: dict[str, Floats], y: Floats, most_left: float) -> Iterator[Explanation]:
     from scipy import linalg  # late: bounds with no inputs never need it
 
-    names, X = list(inputs), np.column_stack(list(inputs.values()))
+    names, X = list(inputs), np.array(list(inputs.values())).T
     complete = np.isfinite(X).all(axis=1)
-    X, y = X[complete], y[complete]
+    if not complete.all():
+        X, y = X[complete], y[complete]
     if len(y) < len(names) + 15 or np.count_nonzero(y != np.median(y)) < 10:
         return
     scale = X.std(axis=0)
@@ -51,7 +54,9 @@ def _linear(inputs: dict[str, Floats], y: Floats, most_left: float) -> Iterator[
     columns = [names[index] for index in used]
     shown = listing([column_name(name) for name in columns])
     is_sum = np.allclose(weights[used] * y.std() / scale[used], 1, atol=1e-4)
-    relation = "a linear function of" if not is_sum else "the sum of" if len(used) > 1 else "a copy of"
+    relation = "a linear function of"
+    if is_sum:
+        relation = "the sum of" if len(used) > 1 else "a copy of"
     exactness = "exactly" if left <= _EXACT else f"to within {percent(left, 2)} of its spread"
     yield _determined(f"The target is {relation} {shown}, {exactness}.", tuple(columns))
 

@@ -57,7 +57,7 @@ class Errors:
         )
         self.claim, self.columns, self.findings = claim, evidence.columns, findings
         self.rows = np.concatenate([search, confirm])
-        self.searched = np.arange(len(self.rows)) < len(search)
+        self.searched, self.held = slice(len(search)), slice(len(search), None)
         self.dependence = evidence.checks.dependence[self.rows]
         self.limits = claim.limits
         self.original = self.residual = claim.errors[self.rows]
@@ -95,7 +95,7 @@ class Errors:
         if not fits:
             return None
         effects, _, best = max(fits, key=lambda fit: fit[1] * (1.0 if fit[2].is_input else _NOT_AN_INPUT))
-        parts, held = self.partitions[best], ~self.searched
+        parts, held = self.partitions[best], self.held
         if self.dependence[held].association(effects[parts[held]], values[held]) > EXPLANATION:
             return None
         return Pattern(best, parts, bin_means(parts, values))
