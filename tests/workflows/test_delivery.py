@@ -224,3 +224,36 @@ def test_two_terms_of_a_sum_stay_inputs_unless_one_is_called_an_error():
     assert list(table_sample(table.rename(columns={"b": "residual"}), Roles(target="y")).left_out) == [
         "residual"
     ]
+
+
+def drifting(periods, rows_each):
+    rng, period = np.random.default_rng(0), np.repeat(np.arange(periods), rows_each)
+    x = rng.normal(size=len(period))
+    return period, pd.DataFrame(
+        {"x": x, "y": 2 * x + rng.normal(size=periods).cumsum()[period] + rng.normal(size=len(x))}
+    )
+
+
+@pytest.mark.parametrize(("spelling", "step"), [("%Y%m%d", "D"), ("%Y%m", "MS")])
+def test_dates_written_as_digits_give_the_same_intervals_as_dates(spelling, step):
+    period, table = drifting(100, 4)
+    dates = pd.date_range("2015-11-01", periods=100, freq=step)[period]
+    tables = [table.assign(OrderDate=own) for own in (dates, dates.strftime(spelling).astype(int))]
+    models = [audit_table(own[:360], "y", model="linear", keep_model=True).model for own in tables]
+    np.testing.assert_allclose(
+        *(model.predict_interval(own[360:]) for model, own in zip(models, tables, strict=True))
+    )
+
+
+def test_numbers_are_noticed_as_the_time_only_where_they_read_as_one():
+    period, table = drifting(40, 10)
+
+    def noticed(rows):
+        return table_sample(rows, Roles(target="y")).time
+
+    assert noticed(table.assign(date=45_000 + period)) == "date"
+    assert noticed(table.assign(timestamp=1.7e9 + 3600 * period)) == "timestamp"
+    assert noticed(table.assign(Year=1980 + period)) == "Year"
+    assert noticed(table.assign(Year=1980 + period).sample(frac=1, random_state=0)) is None
+    assert noticed(table.assign(year_built=1980 + period)) is None
+    assert noticed(table.assign(sales_to_date=500 * period, curing_time=period)) is None

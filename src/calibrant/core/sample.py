@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from calibrant.core.arrays import Floats, Positions, Rows
+from calibrant.core.clock import row_clock
 from calibrant.core.copies import copies_as_groups
 from calibrant.core.dependence import Dependence, stretches_of
 from calibrant.core.errors import InputError
@@ -49,7 +49,7 @@ class Sample:
         y = np.asarray(y)
         n = len(y)
         weight = None if sample_weight is None else _checked_weights(sample_weight, n)
-        clock, dated = (None, False) if time is None else as_clock(time)
+        clock, dated = (None, False) if time is None else row_clock(time)
         sample = cls(
             None if X is None else one_per_row(X, n, "X"),
             y,
@@ -118,22 +118,6 @@ class Sample:
             return self
         groups = copies_as_groups(inputs, self.y)
         return self if groups is None else replace(self, groups=groups, copies=True)
-
-
-def as_clock(time: ArrayLike) -> tuple[Floats, bool]:
-    """Times as numbers, and whether they were dates. Anything else that can be sorted gets its rank."""
-    values = pd.Series(time).infer_objects()
-    if missing := int(values.isna().sum()):
-        raise InputError(f"The time is missing in {missing:,} rows. Fill it in or remove those rows.")
-    if pd.api.types.is_numeric_dtype(values):
-        return values.to_numpy(dtype=float), False
-    if isinstance(values.dtype, pd.PeriodDtype):
-        values = values.dt.to_timestamp()
-    try:
-        dates = pd.to_datetime(values, utc=True, format="ISO8601")
-    except (TypeError, ValueError):
-        return time_codes(values).astype(float), False
-    return (dates.dt.tz_localize(None).to_numpy("datetime64[us]").astype(np.int64) / 86_400e6), True
 
 
 def _checked_weights(sample_weight: ArrayLike, n: int) -> Floats:

@@ -11,10 +11,11 @@ from scipy import special
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
+from calibrant.core.clock import row_clock
 from calibrant.core.copies import ISO_DATE
 from calibrant.core.dependence import stretches_of
 from calibrant.core.rows import group_codes, random_stream, row_hashes, thin, time_codes
-from calibrant.core.sample import Sample, as_clock
+from calibrant.core.sample import Sample
 from calibrant.forecasts import Intervals
 from calibrant.models.claims import Claim
 from calibrant.models.tree_encoding import learn_tree_encoding
@@ -46,6 +47,9 @@ _NAMES_A_PLACE = re.compile(
 )
 _NAMES_AN_AREA = re.compile(r"(?i)zip|post|plz")  # new rows will come from the same ones
 _CODE = re.compile(r"\D{1,10}\d{2,}|0\d+|[0-9a-fA-F-]{16,}")
+_NAMES_A_DATE = re.compile(r"(?i:(^|[\W_])(date|datum|day|datetime|timestamp|time))$|[a-z](Date|Time)$")
+_NAMES_A_YEAR = re.compile(r"(?i)(fiscal|calendar)?[\W_]?(year|yr)")
+_FIRST_YEAR = 1700  # as a number, any other spelling of a date is larger
 _DATE_OF_BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")  # an age, and no order of the rows
 
 
@@ -73,7 +77,11 @@ def notice(
         time = evidence.candidates[dates].fillna(evidence.candidates[dates].min())
     free = evidence.candidates.drop(columns=list(inputs), errors="ignore")
     group = _noticed_group(replace(evidence, candidates=free))
-    if group is not None and time is not None and _groups_return(group_codes(free[group]), as_clock(time)[0]):
+    if (
+        group is not None
+        and time is not None
+        and _groups_return(group_codes(free[group]), row_clock(time)[0])
+    ):
         group = None  # later rows are of the same groups, so what is learned of each is of use
     return group, dates
 
@@ -98,7 +106,8 @@ def with_structure(
     )
     remarks = []
     if time is not None and typed[time].notna().all():
-        sample = replace(sample, time=as_clock(typed[time])[0], dated=True)
+        clock, dated = row_clock(typed[time])
+        sample = replace(sample, time=clock, dated=dated)
         remarks.append(f"{time} was taken as the time")
     if group is not None and X.shape[1] > 1:
         sample = replace(sample, X=X.drop(columns=group), groups=group_codes(X[group]))
@@ -135,7 +144,7 @@ def _noticed_time(evidence: Evidence) -> str | None:
     """The date column that the errors depend on most clearly, if any."""
     found = []
     for name, dates in evidence.candidates.items():
-        if dates.dtype.kind != "M" or _DATE_OF_BIRTH.search(str(name)) or dates.isna().mean() > _MOST_GAPS:
+        if not _tells_time(str(name), dates):
             continue
         rows = _distinct(evidence, thin(np.flatnonzero(dates.notna()), BUDGET.inspected))
         moments = time_codes(dates.iloc[rows])
@@ -145,6 +154,23 @@ def _noticed_time(evidence: Evidence) -> str | None:
             clusterings = (stretches_of(moments, _COARSE_STRETCHES), fine, moments)
             found.append((min(_dependence(errors, codes, "time") for codes in clusterings), str(name)))
     return min(found)[1] if found and min(found)[0] <= _CHANCE else None
+
+
+def _tells_time(name: str, values: pd.Series) -> bool:
+    """Whether the column holds dates, numbers that are called dates, or the years of a table in their order.
+
+    Years in any other order are mostly an attribute, such as a car's.
+    """
+    if _DATE_OF_BIRTH.search(name) or values.isna().mean() > _MOST_GAPS:
+        return False
+    if values.dtype.kind not in "iuf":
+        return bool(values.dtype.kind == "M")
+    known = values.dropna()
+    if _NAMES_A_YEAR.fullmatch(name) and not (known.is_monotonic_increasing or known.is_monotonic_decreasing):
+        return False
+    is_named = _NAMES_A_YEAR.fullmatch(name) or _NAMES_A_DATE.search(name)
+    # Clocks count from long ago. Amounts, such as sales to date, begin near zero.
+    return bool(is_named and known.min() > max(_FIRST_YEAR, known.max() / 2))
 
 
 def _noticed_group(evidence: Evidence) -> str | None:

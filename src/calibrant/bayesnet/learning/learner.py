@@ -24,11 +24,11 @@ from calibrant.bayesnet.tuning.result import outcome
 from calibrant.bayesnet.tuning.space import Space
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
+from calibrant.core.clock import as_clock
 from calibrant.core.dependence import stretches_of
 from calibrant.core.errors import InputError
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import Inputs, as_seed, random_stream, time_codes
-from calibrant.core.sample import as_clock
 from calibrant.tables import as_frame, find_column
 
 _FOLDS = 5

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from calibrant.core.arrays import Floats
+from calibrant.core.clock import as_clock
 from calibrant.core.errors import InputError
 from calibrant.core.rows import numbers
-from calibrant.core.sample import as_clock
 from calibrant.core.wording import quoted, row_count
 from calibrant.forecasts.layouts.layout import Layout
 

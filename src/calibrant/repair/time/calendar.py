@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from calibrant.core.arrays import Floats
+from calibrant.core.clock import row_clock
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs
-from calibrant.core.sample import Sample, as_clock
+from calibrant.core.sample import Sample
 from calibrant.tables import as_frame, find_column
 
 _YEAR = 365.2425
@@ -46,9 +47,11 @@ class Calendar:
         """Each row's time; NaN where it is missing."""
         frame = as_frame(X)
         values = frame[find_column(frame, self.column)]
+        if not self.dated and pd.api.types.is_numeric_dtype(values):  # a few may look like dates by chance
+            return values.to_numpy(float, na_value=np.nan)
         known, times = values.notna().to_numpy(), np.full(len(frame), np.nan)
         if known.any():
-            times[known], dated = as_clock(values[known])
+            times[known], dated = row_clock(values[known])
             if dated != self.dated:
                 kind = "dates such as 2024-01-31" if self.dated else "numbers"
                 raise InputError(f"Column {self.column!r} held {kind} in training. Give it the same now.")
@@ -68,8 +71,10 @@ class Calendar:
 def _holds(values: pd.Series, time: Floats) -> bool:
     if values.isna().any():
         return False
-    clock, dated = as_clock(values)
-    return (dated or pd.api.types.is_numeric_dtype(values)) and np.array_equal(clock, time)
+    if pd.api.types.is_numeric_dtype(values) and np.array_equal(values, time):
+        return True
+    clock, dated = row_clock(values)
+    return dated and np.array_equal(clock, time)
 
 
 def _cycles(sample: Sample) -> dict[str, float]:

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from calibrant.auditing import audit
 from calibrant.auditing.result import Audit, name_of
 from calibrant.core.arrays import Floats, Outcomes, Positions
+from calibrant.core.clock import as_clock
 from calibrant.core.errors import InputError
 from calibrant.core.fingerprints import Fingerprints, fingerprints, given_before
 from calibrant.core.rows import numbers, one_per_row, take
-from calibrant.core.sample import Sample, as_clock
+from calibrant.core.sample import Sample
 from calibrant.forecasts import Checks, Forecast, Intervals, Probabilities
 from calibrant.repair.classes.predictor import ClassPredictor
 from calibrant.repair.horizons import ForecastRepair
