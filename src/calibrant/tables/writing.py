@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -144,9 +145,10 @@ def _guarded(text: pa.Array) -> pa.Array:
     """Text with an apostrophe before whatever a spreadsheet would take for a formula."""
     if _is_plain_numbers(text):
         return text
-    risky = pc.and_not(
-        pc.match_substring_regex(text, f"^{FORMULA}"), pc.match_substring_regex(text, _HARMLESS)
-    )
+    like_formula = pc.match_substring_regex(text, f"^{FORMULA}")
+    if not pc.any(like_formula).as_py():
+        return text
+    risky = pc.and_not(like_formula, pc.match_substring_regex(text, _HARMLESS))
     return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
 
 
@@ -174,6 +176,9 @@ def _quoted(text: pa.Array, dialect: Dialect) -> pa.Array:
 
 
 def _joined(text: pa.Array) -> bytes:
-    """All cells of a text array, end to end."""
-    whole = pa.LargeListArray.from_arrays([0, len(text)], text)
-    return bytes(pc.binary_join(whole, pa.scalar("", text.type))[0].as_buffer())
+    """All cells of an array of large strings, end to end."""
+    _, offsets, letters = text.buffers()
+    if not letters:
+        return b""
+    starts = np.frombuffer(offsets, np.int64)
+    return bytes(letters[starts[text.offset] : starts[text.offset + len(text)]])
