@@ -2,23 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice, pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from calibrant.core.errors import InputError, LimitError
 from calibrant.core.files import PathLike
 from calibrant.core.wording import counted, quoted
-from calibrant.tables.frames import distinct_names
+from calibrant.tables.conversion import Column, Kinds, Spelling, type_columns
+from calibrant.tables.frames import distinct_names, find_columns
 from calibrant.tables.layout import Layout, Row, is_value
 from calibrant.tables.limits import MAX_LACKING_CELLS
+from calibrant.tables.options import ReadingOptions
 from calibrant.tables.separators import Dialect
-from calibrant.tables.words import as_mask, is_text
+from calibrant.tables.series import retype_frame, stored_frame
+from calibrant.tables.words import Kind, as_mask, is_text
 
 _CELLS_PER_BATCH = 200_000
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?", re.I)
@@ -29,6 +33,7 @@ class Cells:
     """An open table, whose rows can be gone through more than once."""
 
     path: PathLike
+    options: ReadingOptions
     layout: Layout
     read_blocks: Callable[[list[str], set[int]], Iterable[pa.Table]]  # as `blocks`, but with nothing left out
     dialect: Dialect | None = None  # of delimited text
@@ -51,6 +56,24 @@ class Cells:
     def names(self) -> list[str]:
         """The column names, tidy and distinct."""
         return distinct_names(self.written)
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        """How numbers and dates are written. It learns from each column that is typed."""
+        with_points = frozenset(self.names[position] for position in self.with_points)
+        sep = self.dialect.sep if self.dialect else None
+        return Spelling(self.options.decimal, self.options.dayfirst, sep, with_points)
+
+    @cached_property
+    def stated_kinds(self) -> dict[str, Kind]:
+        """The columns that the user asked to keep as text."""
+        return dict.fromkeys(find_columns(self.names, self.options.text), "text")
+
+    def typed(self, columns: dict[str, Column], kinds: Kinds, notes: list[str]) -> pd.DataFrame:
+        """Some of the columns as a frame, those in `kinds` as that kind."""
+        if self.has_types:
+            return retype_frame(stored_frame(pa.table(columns)), self.spelling, kinds, notes)
+        return pd.DataFrame(type_columns(columns, self.spelling, kinds, notes), copy=False)
 
     def blocks(self, notes: list[str], parse: Container[str] = ()) -> Iterator[pa.Table]:
         """The rows of data. What was left out is in `notes` once the last has come.
@@ -86,30 +109,31 @@ class Cells:
         return names
 
     def _data(self, block: pa.Table, skipped: Counter[str]) -> pa.Table:
-        unwanted: Mapping[str, Row | None] = {
-            "empty row": [""] * self.layout.width
-            if self.layout.width > 1 and not self.keeps_empty_rows
-            else None,
-            "repeated header": self.layout.names,
-        }
+        if self.has_types:
+            return block
+        unwanted = {"repeated header": self.layout.names}
+        if self.layout.width > 1 and not self.keeps_empty_rows:
+            unwanted = {"empty row": [""] * self.layout.width, **unwanted}
         for what, row in unwanted.items():
-            if row and not self.has_types and (found := _rows_equal_to(block, row)).any():
+            if row and (found := _rows_equal_to(block, row)).any():
                 skipped[what] += int(found.sum())
                 block = block.filter(~found)
         return block
 
     def _totals_label(self, block: pa.Table) -> str | None:
-        for column in (
-            filter(is_text, block.columns[:3]) if self.layout.width > 1 and not self.has_types else []
-        ):
+        if self.has_types or self.layout.width == 1:
+            return None
+        for column in filter(is_text, block.columns[:3]):
             label = column[-1].as_py() or ""
             if _TOTAL.fullmatch(label.strip()) and pc.sum(pc.equal(column, label)).as_py() == 1:
                 return label
         return None
 
 
-def is_blank(column: pa.ChunkedArray) -> bool:
-    """Whether a column of text holds nothing but spaces."""
+def is_blank(column: Column) -> bool:
+    """Whether a column is text that holds nothing but spaces."""
+    if not isinstance(column, pa.ChunkedArray):
+        return False
     return bool(pc.all(pc.equal(pc.utf8_trim_whitespace(column), ""), min_count=0).as_py())
 
 

@@ -79,7 +79,7 @@ class TextCoding:
         """What each output column adds to the input's name."""
         shown = self.frequent[1:] if self._is_pair() else self.frequent
         endings = [" is missing" if category == _GAP else f" = {category}" for category in shown]
-        return endings + [" (other)"] * bool(self.rare or not endings)
+        return [*endings, " (other)"] if self.rare or not endings else endings
 
     def _is_pair(self) -> bool:
         return len(self.frequent) == 2 and not self.rare
@@ -106,11 +106,9 @@ class TextCoding:
         """`codes` for a few plain values."""
         return self._look_up([tidy(as_word(cell)) for cell in cells])
 
-    def _look_up(self, labels: list[str]) -> np.ndarray:
+    def _look_up(self, words: list[str]) -> np.ndarray:
         exact = self._exact
-        codes = [
-            exact[label] if label in exact else self._loose.get(_loose_key(label), -1) for label in labels
-        ]
+        codes = [exact[word] if word in exact else self._loose.get(_loose_key(word), -1) for word in words]
         return np.array(codes, dtype=np.intp)
 
     @cached_property
@@ -152,9 +150,8 @@ def learn_coding(name: str, column: pd.Series, max_categories: int, notes: list[
             if part == "days" or (span >= days_needed and np.ptp(parts[part]) > 0)
         }
         return DateCoding(name, origin, means, has_gaps, proven if isinstance(proven, bool) else None)
-    return NumberCoding(
-        name, kind, float(known.mean()), has_gaps, proven if isinstance(proven, str) else None
-    )
+    decimal = proven if isinstance(proven, str) else None
+    return NumberCoding(name, kind, float(known.mean()), has_gaps, decimal)
 
 
 def _learn_text(name: str, column: pd.Series, max_categories: int) -> TextCoding:

@@ -1,8 +1,9 @@
 """Turning columns of text into values. What one column proves about the spelling settles the others."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,14 @@ import pyarrow.compute as pc
 from calibrant.core.errors import InputError
 from calibrant.core.wording import counted, quoted
 from calibrant.tables.dates import as_datetimes, century_note
-from calibrant.tables.inference import CLOCK, PlainColumn, WordColumn, are_codes, cast_plain, infer_words
+from calibrant.tables.inference import CLOCK, Proof, WordColumn, cast_plain, infer_words
 from calibrant.tables.labels import gaps_among_labels, merge_slips
 from calibrant.tables.numerals import whole_if_possible
 from calibrant.tables.words import Kind, as_mask
 
-Column: TypeAlias = pa.ChunkedArray | PlainColumn
+Column: TypeAlias = pa.ChunkedArray | np.ndarray  # text, or plain values that are already converted
+Kinds: TypeAlias = Mapping[str, Kind | None]
+Values: TypeAlias = np.ndarray | pd.Series | pd.arrays.BooleanArray
 
 
 @dataclass
@@ -28,26 +31,35 @@ class Spelling:
     dayfirst: bool | None = None
     sep: str | None = None
     with_points: frozenset[str] = frozenset()  # columns known to have decimal points
-    by_column: dict[str, set[Any]] = field(default_factory=dict)
+    by_column: dict[str, set[Proof]] = field(default_factory=lambda: defaultdict(set))
 
     @property
-    def proven(self) -> set[Any]:
+    def proven(self) -> set[Proof]:
         """The decimal marks and the orders of dates that some cell can only be read with."""
         return set().union(*self.by_column.values())
 
-    def cast(self, name: str, column: pa.ChunkedArray, kind: Kind | None = None) -> PlainColumn | None:
-        """A column of plain numbers or ISO dates; None for any other."""
+    def cast(self, name: str, column: Column, kind: Kind | None = None) -> np.ndarray | None:
+        """A column of plain numbers or ISO dates, with NaN or NaT for gaps; None for any other."""
+        if isinstance(column, np.ndarray):
+            return column
         has_points = name in self.with_points or (self.sep == "," and self.decimal is None)
-        return cast_plain(column, kind, "." if has_points else self.decimal)
+        values, proven = cast_plain(column, kind, "." if has_points else self.decimal) or (None, set())
+        self.by_column[name] |= proven
+        return values
 
-    def infer(self, name: str, column: Column, kind: Kind | None) -> PlainColumn | WordColumn:
+    def infer(self, name: str, column: Column, kind: Kind | None) -> np.ndarray | WordColumn:
         """Infer a column, and remember what it proves."""
-        found = column if isinstance(column, PlainColumn) else self.cast(name, column, kind)
-        inferred = found or infer_words(column, kind)
-        is_id = kind is None and name.lower().endswith("_id") and not isinstance(column, PlainColumn)
-        if is_id and isinstance(inferred, WordColumn) and inferred.kind == "number" and inferred.strays.any():
+        if (plain := self.cast(name, column, kind)) is not None:
+            return whole_if_possible(plain) if plain.dtype.kind == "f" else plain
+        inferred = infer_words(column, kind)
+        if (
+            kind is None
+            and name.lower().endswith("_id")
+            and inferred.kind == "number"
+            and inferred.strays.any()
+        ):
             inferred = infer_words(column, "text")  # words among identifiers are identifiers too
-        self.by_column.setdefault(name, set()).update(inferred.proven)
+        self.by_column[name] |= inferred.proven
         return inferred
 
     def settle(self, name: str, column: WordColumn) -> np.ndarray:
@@ -82,11 +94,8 @@ class Spelling:
 
 
 def type_columns(
-    columns: dict[str, Column],
-    spelling: Spelling,
-    kinds: Mapping[str, Kind | None],
-    notes: list[str],
-) -> dict[str, Any]:
+    columns: dict[str, Column], spelling: Spelling, kinds: Kinds, notes: list[str]
+) -> dict[str, Values]:
     """Typed arrays from columns of text. A column with a kind in `kinds` gets it, whatever it looks like.
 
     `columns` is emptied, so that each column's memory can serve the next.
@@ -95,8 +104,8 @@ def type_columns(
     inferred = {name: spelling.infer(name, columns.pop(name), kinds.get(name)) for name in list(columns)}
     for name in list(inferred):
         column = inferred.pop(name)
-        if isinstance(column, PlainColumn):
-            typed[name] = column.values()
+        if isinstance(column, np.ndarray):
+            typed[name] = np.require(column, requirements="W")
         elif column.kind == "text":
             typed[name] = _labels(name, column, notes, as_written=kinds.get(name) == "text")
         else:
@@ -104,7 +113,7 @@ def type_columns(
     return typed
 
 
-def _values(name: str, column: WordColumn, spelling: Spelling, notes: list[str]) -> Any:
+def _values(name: str, column: WordColumn, spelling: Spelling, notes: list[str]) -> Values:
     values = spelling.settle(name, column)
     if (strays := column.strays).any():
         if np.isnan(values).all():
@@ -136,7 +145,7 @@ def _labels(name: str, column: WordColumn, notes: list[str], as_written: bool) -
         counts = np.bincount(column.rows, minlength=len(words))
         words = merge_slips(name, words, counts, notes)
         gaps = gaps_among_labels(words, counts)
-    if column.readings and None not in column.readings and not are_codes(column):
+    if column.readings and None not in column.readings and not column.are_codes:
         kind, strays = "date" if True in column.readings else "number", column.strays
         notes.append(
             f"Column {name!r} is read as categories, not {kind}s, because of "

@@ -65,7 +65,7 @@ def open_delimited(path: PathLike, options: ReadingOptions) -> Cells:
         notes += gatherer.notes()
 
     n_lines = min(size * start.count(b"\n") // len(start), size // layout.width)
-    return Cells(path, layout, read_blocks, dialect, expected_rows=int(_SPARE_ROWS * n_lines))
+    return Cells(path, options, layout, read_blocks, dialect, expected_rows=int(_SPARE_ROWS * n_lines))
 
 
 def _opener(path: PathLike, encoding: str | None) -> Callable[[], BinaryIO]:
@@ -143,7 +143,7 @@ def _blocks(file: BinaryIO, dialect: Dialect, floats: set[int], gatherer: RowGat
             unfinished = b""
         if block is not None:
             yield (
-                pa.table(list(map(_unguarded, block.columns)), block.column_names) if b"'" in data else block
+                pa.table(list(map(_unguarded, block.columns)), block.schema.names) if b"'" in data else block
             )
         if len(unfinished) > 4 * csv.field_size_limit():  # a character has at most four bytes
             break

@@ -3,12 +3,13 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from calibrant.core.errors import CalibrantWarning, InputError
+from calibrant.core.rows import Inputs
 from calibrant.tables import limits
 from calibrant.tables.codings import Coding, NumberCoding, TextCoding, learn_coding
 from calibrant.tables.frames import as_frame, check_not_repeated, match_columns
@@ -39,7 +40,7 @@ class Encoding:
         pairs = zip(names or self.inputs, self.codings, strict=True)
         return [f"{name}{ending}" for name, coding in pairs for ending in coding.outputs()]
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Inputs) -> np.ndarray:
         """Encode rows. Each column is read as the kind that it had in training."""
         table = self.select(X)
         numeric = _stored_as_numbers(table) & ~np.isnan(self._means)
@@ -62,7 +63,7 @@ class Encoding:
         _warn(notes)
         return encoded
 
-    def unusual(self, X: Any) -> np.ndarray:
+    def unusual(self, X: Inputs) -> np.ndarray:
         """For each row, its first category or gap that training never had; empty if there is none."""
         table = self.select(X)
         reasons = np.full(len(table), "", dtype=object)
@@ -76,7 +77,7 @@ class Encoding:
                 reasons[gaps[:, position]] = f"{coding.name}: missing"
         return reasons
 
-    def select(self, X: Any) -> Table:
+    def select(self, X: Inputs) -> Table:
         """The columns of X that training had, in training's order."""
         table, named = _as_table(X)
         if named and self.named:
@@ -117,7 +118,7 @@ class Encoding:
         return np.array([isinstance(coding, NumberCoding) and coding.flags_gaps for coding in self.codings])
 
 
-def learn_encoding(X: Any, max_categories: int = 30) -> Encoding:
+def learn_encoding(X: Inputs, max_categories: int = 30) -> Encoding:
     """Learn each column's kind, and its mean or its categories."""
     table, named = _as_table(X)
     if 0 in table.shape:
@@ -138,7 +139,7 @@ def learn_encoding(X: Any, max_categories: int = 30) -> Encoding:
     return Encoding(codings, named)
 
 
-def _as_table(X: Any) -> tuple[Table, bool]:
+def _as_table(X: Inputs) -> tuple[Table, bool]:
     """X as a pandas frame or a two-dimensional array of numbers, and whether its columns have real names."""
     if isinstance(X, pd.DataFrame):
         return as_frame(X), any(isinstance(name, str) for name in X.columns.tolist())

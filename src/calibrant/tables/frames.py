@@ -3,13 +3,13 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from calibrant.core.errors import CalibrantWarning, InputError, suggestion
+from calibrant.core.rows import Inputs
 from calibrant.core.wording import quoted
 from calibrant.tables.conversion import Spelling
 from calibrant.tables.limits import check_magnitude
@@ -17,7 +17,7 @@ from calibrant.tables.series import as_floats, kind_of, retype
 from calibrant.tables.words import name_key
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: Inputs) -> pd.DataFrame:
     """An array, a series or any library's frame as a pandas frame with distinct text column names.
 
     The columns of an array are named "1", "2", ... Data is shared where it can be.
@@ -36,7 +36,7 @@ def as_frame(X: Any) -> pd.DataFrame:
     return X.set_axis(distinct_names(names), axis="columns")
 
 
-def _from_other_library(X: Any) -> Any:
+def _from_other_library(X: Inputs) -> Inputs:
     if isinstance(X, np.ndarray | list | tuple):
         return X
     import narwhals
@@ -49,7 +49,7 @@ def _from_other_library(X: Any) -> Any:
     return table.to_pandas() if isinstance(table, narwhals.DataFrame) else X
 
 
-def _from_array(X: Any) -> pd.DataFrame:
+def _from_array(X: Inputs) -> pd.DataFrame:
     if hasattr(X, "toarray"):
         X = X.toarray()
     if isinstance(X, np.ma.MaskedArray):
@@ -117,12 +117,12 @@ def match_columns(wanted: list[str], names: list[str]) -> list[str]:
     return [str(name) for name in found]
 
 
-def check_not_repeated(written: list[Any], used: Iterable[str]) -> None:
+def check_not_repeated(written: Sequence[Hashable], used: Iterable[str]) -> None:
     """Refuse to use the first of several columns with one name, unless the others are used too."""
     if len(set(written)) == len(written):
         return
     used = set(used)
-    first: dict[Any, str] = {}
+    first: dict[Hashable, str] = {}
     for raw, name in zip(written, distinct_names(written), strict=True):
         if str(raw).strip() and first.setdefault(raw, name) in used and name not in used:
             raise InputError(

@@ -10,17 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calibrant.tables.dates import looks_like_clock, looks_like_date, read_clocks, read_dates
-from calibrant.tables.numerals import looks_like_number, read_numbers, whole_if_possible
-from calibrant.tables.words import (
-    LOOSE_TRUTH,
-    MISSING_VALUE,
-    TRUTH,
-    Kind,
-    distinct_words,
-    is_among,
-    matches,
-    read_truth,
+from calibrant.tables.numerals import (
+    FLOAT_EXACT,
+    exceeds_floats,
+    looks_like_number,
+    read_numbers,
 )
+from calibrant.tables.words import MISSING_VALUE, TRUTH, Kind, distinct_words, is_among, matches, read_truth
 
 CLOCK = ":"  # the spelling of durations such as 12:34, which are read as seconds
 
@@ -42,22 +38,9 @@ _NOT_THOUSANDS = re.compile(r"(?m)^(?![+-]?[1-9]\d{0,2}[.,]\d{3}$).*[.,]")
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 
 
-@dataclass(frozen=True)
-class PlainColumn:
-    """Numbers or ISO dates that no spelling could change."""
-
-    parsed: np.ndarray  # with NaN or NaT for a gap
-    proven: set[Proof]
-
-    def values(self) -> np.ndarray:
-        """The values; as integers if that loses nothing."""
-        values = np.require(self.parsed, requirements="W")
-        return whole_if_possible(values) if values.dtype.kind == "f" else values
-
-
 @dataclass
 class WordColumn:
-    """Any other column, as its distinct `words`.
+    """A column that is not plain, as its distinct `words`.
 
     `readings` holds their values by decimal mark for numbers, and by "day first" for dates. A text column
     keeps the readings of the kind that it came nearest to, if any.
@@ -86,13 +69,26 @@ class WordColumn:
         return (values[0] < values[-1]) | (values[0] > values[-1])
 
     @property
-    def proven(self) -> set[Any]:
+    def proven(self) -> set[Proof]:
         """The spellings that alone can read some word."""
+        if self.kind == "text":
+            return set()
         known = {spelling: ~np.isnan(values) for spelling, values in self.readings.items()}
         shared = np.all(list(known.values()), axis=0)
-        return {
-            spelling for spelling, mask in known.items() if self.kind != "text" and (mask & ~shared).any()
-        }
+        return {spelling for spelling, mask in known.items() if (mask & ~shared).any()}
+
+    @property
+    def are_codes(self) -> bool:
+        """Whether what looks like numbers is labels: 007, 0|1, several such as 7A, or too many digits."""
+        words = self.words.filter(~self.missing)
+        if matches(words, r"\|").any() and matches(words, _SET_OF_NUMBERS).all():
+            return True
+        if "." not in self.readings or matches(words, r"^[+-]?\d*[.,]\d").any():
+            return False
+        too_long = (np.abs(self.readings["."][~self.missing]) >= FLOAT_EXACT) & matches(words, r"^[+-]?\d+$")
+        if too_long.any() or matches(words, r"^0\d+$").any():
+            return True
+        return bool(matches(words, _CODE).all() and matches(words, "[A-Z]").sum() > 1)
 
     def count(self, mask: np.ndarray) -> int:
         """The number of rows whose word is in `mask`."""
@@ -108,28 +104,15 @@ def infer_words(column: pa.ChunkedArray, kind: Kind | None) -> WordColumn:
     likely = kind or _likely_kind(sample)
     found = WordColumn(likely, words, rows, missing)
     if likely == "boolean":
-        found.readings = {None: read_truth(words, LOOSE_TRUTH if kind else TRUTH)}
+        found.readings = {None: read_truth(words, loosely=kind is not None)}
     elif likely == "date":
         found.readings = read_dates(words)
     elif likely == "number":
         are_clocks = 2 * sum(map(looks_like_clock, sample)) > len(sample)
         found.readings = {CLOCK: read_clocks(words)} if are_clocks else read_numbers(words)
-    if kind is None and likely != "text" and (are_codes(found) or not _mostly_readable(found)):
+    if kind is None and likely != "text" and (found.are_codes or not _mostly_readable(found)):
         found.kind = "text"
     return found
-
-
-def are_codes(column: WordColumn) -> bool:
-    """Whether what looks like numbers is labels: 007, 0|1, several such as 7A, or too many digits."""
-    words = column.words.filter(~column.missing)
-    if matches(words, r"\|").any() and matches(words, _SET_OF_NUMBERS).all():
-        return True
-    if "." not in column.readings or matches(words, r"^[+-]?\d*[.,]\d").any():
-        return False
-    too_long = (np.abs(column.readings["."][~column.missing]) >= 2**53) & matches(words, r"^[+-]?\d+$")
-    if too_long.any() or matches(words, r"^0\d+$").any():
-        return True
-    return bool(matches(words, _CODE).all() and matches(words, "[A-Z]").sum() > 1)
 
 
 def _likely_kind(sample: list[str]) -> Kind:
@@ -151,10 +134,12 @@ def _mostly_readable(column: WordColumn) -> bool:
     return n_values > n_strays and (few or column.readable.sum() > _MANY_VALUES)
 
 
-def cast_plain(column: pa.ChunkedArray, kind: Kind | None, mark: str | None) -> PlainColumn | None:
-    """Convert a column in one step, if its first cells are plain and all others turn out to be.
+def cast_plain(
+    column: pa.ChunkedArray, kind: Kind | None, mark: str | None
+) -> tuple[np.ndarray, set[Proof]] | None:
+    """Numbers or ISO dates that no spelling could change, converted in one step, and what they prove.
 
-    `mark` is the decimal mark, if it is known.
+    None unless the first cells are plain and all others turn out to be. `mark` is the known decimal mark.
     """
     first = column.slice(0, _SAMPLE).to_pylist()
     if not _USUAL_GAPS.isdisjoint(first):
@@ -165,19 +150,20 @@ def cast_plain(column: pa.ChunkedArray, kind: Kind | None, mark: str | None) -> 
     if kind in (None, "date") and _ISO_DATES.fullmatch(sample):
         with suppress(pa.ArrowInvalid):
             pa.array(first).cast(pa.timestamp("us"))  # fails quickly, which a whole column does not
-            return PlainColumn(column.cast(pa.timestamp("us")).to_numpy(), set())
+            return column.cast(pa.timestamp("us")).to_numpy(), set()
     if kind not in (None, "number"):
         return None
     if _WHOLE_NUMBERS.fullmatch(sample):
         with suppress(pa.ArrowInvalid):
             whole = column.cast(pa.int64())
-            return None if _holds_codes(column, whole) else PlainColumn(whole.to_numpy(), set())
+            has_leading_zeros = pc.max(whole.filter(pc.starts_with(column, "0"))).as_py()
+            return None if has_leading_zeros or exceeds_floats(whole) else (whole.to_numpy(), set())
         fractions = column.filter(pc.match_substring(column, mark or "."))
         sample = "\n".join([*fractions.slice(0, _SAMPLE).to_pylist(), ""])
     if seen := plain_mark(sample, mark):
         with suppress(pa.ArrowInvalid):
             floats = (column if seen == "." else _swap_marks(column)).cast(pa.float64())
-            return PlainColumn(floats.to_numpy(), {seen} if plain_mark(sample) else set())
+            return floats.to_numpy(), {seen} if plain_mark(sample) else set()
     return None
 
 
@@ -186,13 +172,6 @@ def plain_mark(lines: str, known: str | None = None) -> str | None:
     seen = "," if "," in lines else "."
     is_sure = seen == known or _NOT_THOUSANDS.search(lines)
     return seen if is_sure and _PLAIN_NUMBERS[seen].fullmatch(lines) else None
-
-
-def _holds_codes(text: pa.ChunkedArray, whole: pa.ChunkedArray) -> bool:
-    """Whether whole numbers had leading zeros, or have more digits than a float holds."""
-    ends = pc.min_max(whole).as_py()
-    after_zero = whole.filter(pc.starts_with(text, "0"))
-    return bool(max(ends["max"], -ends["min"]) >= 2**53 or pc.max(after_zero).as_py())
 
 
 def _swap_marks(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from calibrant.tables.words import matches
 
+FLOAT_EXACT = 2**53  # from here on, floats cannot tell neighbouring whole numbers apart
+
 _SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
 _GROUPED = {".": r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}", ",": r"[1-9]\d{0,2}(?:\.\d{3})+"}
 _THOUSANDS_MARKS = {".": "[, '’]", ",": "[. '’]"}
@@ -55,9 +57,15 @@ def _read_with(words: pa.Array, mark: str) -> np.ndarray:
     return values
 
 
+def exceeds_floats(whole: pa.ChunkedArray) -> bool:
+    """Whether any of these integers has more digits than a float holds."""
+    ends = pc.min_max(whole).as_py()
+    return bool(max(ends["max"], -ends["min"]) >= FLOAT_EXACT)
+
+
 def whole_if_possible(values: np.ndarray) -> np.ndarray:
     """Floats as integers, if that loses nothing."""
     for part in (values[:100], values):
-        if not (np.all(part == np.rint(part)) and np.all(np.abs(part) < 2**53)):
+        if not (np.all(part == np.rint(part)) and np.all(np.abs(part) < FLOAT_EXACT)):
             return values
     return values.astype(np.int64)

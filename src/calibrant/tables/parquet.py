@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from calibrant.core.errors import InputError
 from calibrant.core.files import PathLike
@@ -13,11 +11,12 @@ from calibrant.core.textfiles import check_size
 from calibrant.tables import limits
 from calibrant.tables.cells import Cells
 from calibrant.tables.layout import Layout
+from calibrant.tables.options import ReadingOptions
 
 _CELLS_PER_BLOCK = 2_000_000
 
 
-def open_parquet(path: PathLike, whole: bool) -> Cells:
+def open_parquet(path: PathLike, options: ReadingOptions, whole: bool) -> Cells:
     """A Parquet file. If it is to be held `whole`, it must be within the limits."""
     with _opened(path) as file:
         names = [name for name in file.schema_arrow.names if name != "__index_level_0__"]
@@ -34,18 +33,7 @@ def open_parquet(path: PathLike, whole: bool) -> Cells:
                 # Without pandas' own metadata, a stored index is a column like any other.
                 yield pa.Table.from_batches([batch.replace_schema_metadata()])
 
-    return Cells(path, Layout(names, 0, len(names), []), read_blocks, n_rows=about.num_rows)
-
-
-def stored_frame(block: pa.Table) -> pd.DataFrame:
-    """A block as a frame. Long whole numbers beside gaps become text, since floats would merge them."""
-    for position, column in enumerate(block.columns):
-        if pa.types.is_integer(column.type) and 0 < column.null_count < len(column):
-            ends = pc.min_max(column).as_py()
-            if max(ends["max"], -ends["min"]) >= 2**53:
-                codes = column.cast(pa.string()).dictionary_encode()
-                block = block.set_column(position, block.column_names[position], codes)
-    return block.to_pandas(date_as_object=False)
+    return Cells(path, options, Layout(names, 0, len(names), []), read_blocks, n_rows=about.num_rows)
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,12 @@ from calibrant.core.files import PathLike
 from calibrant.core.textfiles import check_size
 from calibrant.tables import limits, workbooks
 from calibrant.tables.cells import Cells, is_blank
-from calibrant.tables.conversion import Column, Spelling, type_columns
+from calibrant.tables.conversion import Column
 from calibrant.tables.delimited import open_delimited
-from calibrant.tables.frames import find_columns
-from calibrant.tables.inference import PlainColumn, Proof
 from calibrant.tables.options import ReadingOptions
-from calibrant.tables.parquet import open_parquet, stored_frame
-from calibrant.tables.series import as_text, retype_frame
-from calibrant.tables.words import Kind, is_text
+from calibrant.tables.parquet import open_parquet
+from calibrant.tables.series import as_text
+from calibrant.tables.words import is_text
 
 _ROWS_WORTH_THREADS = 10_000
 
@@ -75,17 +73,11 @@ def read_table(
     """
     options = ReadingOptions(sep, decimal, header, skip_rows, sheet, dayfirst, encoding, text)
     cells = open_table(path, options, whole=True)
-    kinds: dict[str, Kind] = dict.fromkeys(find_columns(cells.names, text), "text")
+    kinds = cells.stated_kinds
     notes: list[str] = []
-    spelling = spelling_of(cells, options)
-    if cells.has_types:
-        columns = dict(zip(cells.names, pa.concat_tables(cells.blocks(notes)).columns, strict=True))
-    else:
-        columns = _whole_columns(cells, spelling, kinds, notes)
-    names = cells.real_names(
-        lambda name: isinstance(columns[name], pa.ChunkedArray) and is_blank(columns[name])
-    )
-    frame = typed_frame(cells, {name: columns.pop(name) for name in names}, spelling, kinds, notes)
+    columns = _whole_columns(cells, notes)
+    names = cells.real_names(lambda name: is_blank(columns[name]))
+    frame = cells.typed({name: columns.pop(name) for name in names}, kinds, notes)
     for name in kinds.keys() & names:
         frame[name] = as_text(frame[name]).to_pandas().astype("category")
     pa.default_memory_pool().release_unused()
@@ -101,56 +93,32 @@ def open_table(path: PathLike, options: ReadingOptions, whole: bool) -> Cells:
         return workbooks.open_workbook(path, options)
     if options.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {path} is not one. Leave the option out.")
-    return open_parquet(path, whole) if ending in (".parquet", ".pq") else open_delimited(path, options)
+    is_parquet = ending in (".parquet", ".pq")
+    return open_parquet(path, options, whole) if is_parquet else open_delimited(path, options)
 
 
-class _GrowingColumn:
-    """Plain values in one array with room to spare. Joining blocks in the end would take twice the memory."""
-
-    def __init__(self, room: int) -> None:
-        self.room = room
-        self.values = self._reserved = np.empty(0, np.int64)
-        self.proven: set[Proof] = set()
-
-    def extend(self, part: PlainColumn) -> bool:
-        """Add rows, unless they differ from the others in kind or in their decimal mark."""
-        held, new = self.values if len(self.values) else part.parsed[:0], part.parsed
-        self.proven |= part.proven
-        if len(self.proven) > 1 or (held.dtype.kind == "M") != (new.dtype.kind == "M"):
-            return False
-        n_rows, dtype = len(held) + len(new), np.result_type(held, new)
-        if n_rows > len(self._reserved) or dtype != held.dtype:
-            self.room = self.room if n_rows <= self.room else len(held) + n_rows
-            self._reserved = np.empty(self.room, dtype)
-            self._reserved[: len(held)] = held
-        self.values = self._reserved[:n_rows]
-        self.values[len(held) :] = new
-        return True
-
-
-def _whole_columns(
-    cells: Cells, spelling: Spelling, kept: Container[str], notes: list[str]
-) -> dict[str, Column]:
+def _whole_columns(cells: Cells, notes: list[str]) -> dict[str, Column]:
     """All rows of each column. Plain ones are converted block by block, so that their text is never held."""
-    plain = {name: _GrowingColumn(cells.expected_rows) for name in cells.names if name not in kept}
+    if cells.has_types:
+        return dict(zip(cells.names, pa.concat_tables(cells.blocks(notes)).columns, strict=True))
+    plain = {name: np.empty(0) for name in cells.names if name not in cells.stated_kinds}
+    proofs = cells.spelling.by_column
     chunks: dict[str, list[pa.Array]] = defaultdict(list)
-    n_rows, mark = 0, cells.dialect.decimal if cells.dialect else "."
+    n_rows = 0
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for block in cells.blocks(notes, parse=set(plain)):
+            limits.check_shape(cells.path, n_rows + len(block), block.num_columns)
+            for name, values in _plain_values(cells, block, list(plain), pool).items():
+                grown = _appended(plain.pop(name), n_rows, values, cells.expected_rows)
+                if grown is None or len(proofs[name]) > 1:
+                    proofs[name].clear()  # its words will show what it proves
+                else:
+                    plain[name] = grown
+            for name, column in zip(cells.names, block.columns, strict=True):
+                if name not in plain and is_text(column):
+                    chunks[name] += column.chunks
             n_rows += len(block)
-            limits.check_shape(cells.path, n_rows, block.num_columns)
-            columns = dict(zip(cells.names, block.columns, strict=True))
-            texts = {name: column for name, column in columns.items() if is_text(column)}
-            spread = pool.map if len(block) >= _ROWS_WORTH_THREADS else map
-            names = [name for name in plain if name in texts]
-            cast = dict(zip(names, spread(spelling.cast, names, map(texts.get, names)), strict=True))
-            for name in list(plain):
-                part = cast[name] if name in cast else PlainColumn(columns[name].to_numpy(), {mark})
-                if part is None or not plain[name].extend(part):
-                    del plain[name]
-            for name in texts.keys() - plain:
-                chunks[name] += texts[name].chunks
-    whole: dict[str, Column] = {name: PlainColumn(own.values, own.proven) for name, own in plain.items()}
+    whole: dict[str, Column] = {name: values[:n_rows] for name, values in plain.items()}
     whole |= {name: pa.chunked_array(own) for name, own in chunks.items() if sum(map(len, own)) == n_rows}
     if only_began_plain := [name for name in cells.names if name not in whole]:
         again = pa.concat_tables(block.select(only_began_plain) for block in cells.blocks([]))
@@ -158,21 +126,33 @@ def _whole_columns(
     return whole
 
 
-def spelling_of(cells: Cells, options: ReadingOptions) -> Spelling:
-    """What is known of a table's spelling before its cells are read."""
-    with_points = frozenset(cells.names[position] for position in cells.with_points)
-    sep = cells.dialect.sep if cells.dialect else None
-    return Spelling(options.decimal, options.dayfirst, sep, with_points)
+def _plain_values(
+    cells: Cells, block: pa.Table, names: list[str], pool: Executor
+) -> dict[str, np.ndarray | None]:
+    """The values of some columns of a block; None for one that is not plain."""
+    parsed, texts = {}, {}
+    for name in names:
+        if is_text(column := block[name]) or cells.dialect is None:
+            texts[name] = column
+        else:
+            parsed[name] = column.to_numpy()
+            cells.spelling.by_column[name].add(cells.dialect.decimal)
+    spread = pool.map if len(block) >= _ROWS_WORTH_THREADS else map
+    return parsed | dict(zip(texts, spread(cells.spelling.cast, texts, texts.values()), strict=True))
 
 
-def typed_frame(
-    cells: Cells,
-    columns: dict[str, Column],
-    spelling: Spelling,
-    kinds: Mapping[str, Kind | None],
-    notes: list[str],
-) -> pd.DataFrame:
-    """Some of a table's columns as a frame, those in `kinds` as that kind."""
-    if cells.has_types:
-        return retype_frame(stored_frame(pa.table(columns)), spelling, kinds, notes)
-    return pd.DataFrame(type_columns(columns, spelling, kinds, notes), copy=False)
+def _appended(held: np.ndarray, n_held: int, new: np.ndarray | None, room: int) -> np.ndarray | None:
+    """`held` with `new` after its first `n_held` rows; None unless both are numbers or both dates.
+
+    It has room to spare, since joining blocks in the end would take twice the memory.
+    """
+    if new is None or (n_held and (held.dtype.kind == "M") != (new.dtype.kind == "M")):
+        return None
+    n_rows = n_held + len(new)
+    dtype = np.result_type(held, new) if n_held else new.dtype
+    if n_rows > len(held) or dtype != held.dtype:
+        earlier = held[:n_held]
+        held = np.empty(max(room, n_held + n_rows), dtype)
+        held[:n_held] = earlier
+    held[n_held:n_rows] = new
+    return held

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from calibrant.core.errors import InputError, LimitError
+from calibrant.core.rows import Inputs
 from calibrant.core.wording import counted
 from calibrant.tables.conversion import Spelling
 from calibrant.tables.frames import as_frame, find_column, find_columns, numeric_column
@@ -21,6 +22,8 @@ _IDENTIFIER_NAME = re.compile(
 )
 _ROWS_TO_JUDGE = 8
 _ROWS_THAT_RULE_OUT_CHANCE = 200
+
+_Values: TypeAlias = np.ndarray | pd.Series
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Selection:
 
 
 def select_columns(
-    frame: Any,
+    frame: Inputs,
     target: str | int,
     *,
     features: Iterable[str | int] | None = None,
@@ -106,7 +109,7 @@ def select_columns(
         notes.append(f"Left out of the inputs: {listed}. Name a column in --features to use it.")
 
     y = numeric_column(frame, target) if numeric_target else frame[target]
-    needed = {target: y}
+    needed: dict[str | None, _Values] = {target: y}
     if group is not None:
         needed[group] = frame[group]
     if time is not None:
@@ -119,26 +122,24 @@ def select_columns(
     X.attrs = {}
     for name, column in X.select_dtypes("float64").items():
         check_magnitude(name, column.to_numpy())
-    kept = {
-        name: np.asarray(values[keep].tolist() if _is_nullable(values) else values[keep])
-        for name, values in needed.items()
-    }
+    kept = {name: _kept(values, keep) for name, values in needed.items()}
     return Selection(
-        X,
-        kept[target],
-        None if group is None else kept[group],
-        None if time is None else kept[time],
-        target,
-        left_out,
-        int((~keep).sum()),
-        notes,
-        np.flatnonzero(keep),
-        None if weight is None else kept[weight],
+        X=X,
+        y=kept[target],
+        groups=kept.get(group),
+        time=kept.get(time),
+        target=target,
+        left_out=left_out,
+        n_dropped=int((~keep).sum()),
+        notes=notes,
+        rows=np.flatnonzero(keep),
+        weights=kept.get(weight),
     )
 
 
-def _is_nullable(values: Any) -> bool:
-    return isinstance(values.dtype, pd.BooleanDtype)
+def _kept(values: _Values, keep: np.ndarray) -> np.ndarray:
+    is_nullable = isinstance(values.dtype, pd.BooleanDtype)
+    return np.asarray(values[keep].tolist() if is_nullable else values[keep])
 
 
 def _times(frame: pd.DataFrame, name: str) -> np.ndarray:
@@ -161,7 +162,7 @@ def _weights(frame: pd.DataFrame, name: str) -> np.ndarray:
     return np.where(weights > 0, weights, np.nan)  # a row that counts for nothing is left out
 
 
-def _complete_rows(needed: dict[str, Any], notes: list[str]) -> np.ndarray:
+def _complete_rows(needed: dict[str | None, _Values], notes: list[str]) -> np.ndarray:
     keep = np.ones(len(next(iter(needed.values()))), dtype=bool)
     for name, values in needed.items():
         present = np.asarray(np.isfinite(values) if values.dtype == float else pd.notna(values))
@@ -228,6 +229,5 @@ def _counts_rows(values: np.ndarray, named_so: bool) -> bool:
     in_order = bool((ordered == values).all())
     are_years = ordered[0] >= 1500 and ordered[-1] <= 2200
     long_run = len(values) >= _ROWS_THAT_RULE_OUT_CHANCE and not are_years
-    return (
-        named_so or (in_order and ordered[0] in (0, 1)) or (long_run and (in_order or ordered[0] in (0, 1)))
-    )
+    counts_from_start = ordered[0] in (0, 1)
+    return named_so or (in_order and counts_from_start) or (long_run and (in_order or counts_from_start))

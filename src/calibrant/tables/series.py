@@ -1,7 +1,5 @@
 """Typing columns that arrive in a frame, by the same rules as those read from a file."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +7,8 @@ import pyarrow.compute as pc
 from pandas.api import types
 
 from calibrant.core.errors import InputError
-from calibrant.tables.conversion import Spelling, type_columns
+from calibrant.tables.conversion import Kinds, Spelling, type_columns
+from calibrant.tables.numerals import exceeds_floats
 from calibrant.tables.words import Kind, matches
 
 _MOST_CODES = 50
@@ -21,9 +20,20 @@ def kind_of(column: pd.Series) -> Kind:
     return _KINDS.get(column.dtype.kind, "text")
 
 
-def retype_frame(
-    frame: pd.DataFrame, spelling: Spelling, kinds: Mapping[str, Kind | None], notes: list[str]
-) -> pd.DataFrame:
+def stored_frame(block: pa.Table) -> pd.DataFrame:
+    """A block as a frame. Long whole numbers beside gaps become text, since floats would merge them."""
+    for position, column in enumerate(block.columns):
+        if (
+            pa.types.is_integer(column.type)
+            and 0 < column.null_count < len(column)
+            and exceeds_floats(column)
+        ):
+            codes = column.cast(pa.string()).dictionary_encode()
+            block = block.set_column(position, block.column_names[position], codes)
+    return block.to_pandas(date_as_object=False)
+
+
+def retype_frame(frame: pd.DataFrame, spelling: Spelling, kinds: Kinds, notes: list[str]) -> pd.DataFrame:
     """Find the numbers, dates and booleans that a frame holds as text or objects."""
     frame = frame.copy(deep=False)
     for name, dtype in frame.dtypes.items():

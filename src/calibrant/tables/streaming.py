@@ -1,7 +1,7 @@
 """A table that is read, added to and written out again in blocks, with its own cells kept as they are."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from calibrant.core.files import PathLike
 from calibrant.tables.cells import is_blank
-from calibrant.tables.conversion import type_columns
-from calibrant.tables.frames import find_columns
-from calibrant.tables.inference import CLOCK, PlainColumn, WordColumn
+from calibrant.tables.conversion import Kinds, type_columns
+from calibrant.tables.inference import CLOCK, WordColumn
+from calibrant.tables.numerals import FLOAT_EXACT
 from calibrant.tables.options import ReadingOptions
-from calibrant.tables.reading import open_table, spelling_of, typed_frame
+from calibrant.tables.reading import open_table
 from calibrant.tables.separators import Dialect
 from calibrant.tables.words import Kind
 from calibrant.tables.writing import separator_for
@@ -39,11 +39,8 @@ class TableStream:
     """
 
     def __init__(self, path: PathLike, options: ReadingOptions, *, keep_empty_rows: bool = False) -> None:
-        self._cells = cells = replace(
-            open_table(path, options, whole=False), keeps_empty_rows=keep_empty_rows
-        )
-        self._spelling = spelling_of(cells, options)
-        self._text: dict[str, Kind | None] = dict.fromkeys(find_columns(cells.names, options.text), "text")
+        cells = replace(open_table(path, options, whole=False), keeps_empty_rows=keep_empty_rows)
+        self._cells, self._spelling, self._text = cells, cells.spelling, cells.stated_kinds
         self._types: dict[str, set[pa.DataType]] = defaultdict(set)
         self._filled: set[str] = set()
         self.notes: list[str] = []
@@ -62,11 +59,11 @@ class TableStream:
             for start in range(0, len(block), _ROWS_PER_BLOCK):
                 yield block.select(self.names).slice(start, _ROWS_PER_BLOCK)
 
-    def typed(self, block: pa.Table, kinds: Mapping[str, Kind | None], notes: list[str]) -> pd.DataFrame:
+    def typed(self, block: pa.Table, kinds: Kinds, notes: list[str]) -> pd.DataFrame:
         """The columns in `kinds`, each as that kind; None stands for the kind that it has in the file."""
         labels = {name for name in kinds if name in self._text or _LABELS in self._types[name]}
         kinds = {name: kind or ("text" if name in labels else None) for name, kind in kinds.items()}
-        return typed_frame(self._cells, {name: block[name] for name in kinds}, self._spelling, kinds, notes)
+        return self._cells.typed({name: block[name] for name in kinds}, kinds, notes)
 
     def dialect_for(self, out: PathLike) -> Dialect | None:
         """The table's own dialect, if `out` is delimited text that can be written in it."""
@@ -75,9 +72,8 @@ class TableStream:
             return None
         # Files named .csv also come with semicolons and bars, and some with tabs.
         is_same_format = Path(out).suffix.lower() == Path(self._cells.path).suffix.lower()
-        if not (
-            own.sep == sep or (sep == "," and own.sep in ";|") or (is_same_format and own.sep in ",;|\t")
-        ):
+        fits = own.sep == sep or (sep == "," and own.sep in ";|") or (is_same_format and own.sep in ",;|\t")
+        if not fits:
             return None
         marks = self._spelling.proven & set(".,")
         usual = "," if marks == {","} or (own.sep == ";" and not marks) else "."
@@ -97,12 +93,12 @@ class TableStream:
                 self._filled.add(name)
         return len(block)
 
-    def _lossless_type(self, column: PlainColumn | WordColumn, written: pa.ChunkedArray) -> set[pa.DataType]:
+    def _lossless_type(self, column: np.ndarray | WordColumn, written: pa.ChunkedArray) -> set[pa.DataType]:
         """The type that loses nothing of a block's column. There is none for gaps, which fit every type."""
-        if isinstance(column, PlainColumn):
-            if column.parsed.dtype.kind == "M":
+        if isinstance(column, np.ndarray):
+            if column.dtype.kind == "M":
                 return {pa.timestamp("us")}
-            readings = [column.values()]
+            readings = [column]
         elif column.kind == "text":
             return {_LABELS}
         elif column.missing.all():
@@ -116,7 +112,7 @@ class TableStream:
         else:
             readings = list(column.readings.values())
         values = np.concatenate(readings)
-        if not ((values == np.rint(values)) & (np.abs(values) < 2**53) | np.isnan(values)).all():
+        if not ((values == np.rint(values)) & (np.abs(values) < FLOAT_EXACT) | np.isnan(values)).all():
             return {pa.float64()}
         return {pa.string() if pc.any(pc.starts_with(written, "+")).as_py() else pa.int64()}  # telephones
 
@@ -131,12 +127,10 @@ class TableStream:
 
     def _respelled(self, name: str, written: pa.ChunkedArray) -> pa.ChunkedArray:
         """Numbers among stray words stay text, but lose the marks that only their own file explains."""
-        column = self._spelling.infer(name, written, "number")
-        if isinstance(column, PlainColumn):
-            values = column.values()
-        elif "." not in column.readings:
-            return written
-        else:
-            values = self._spelling.settle(name, column)[column.rows]
+        values = self._spelling.infer(name, written, "number")
+        if isinstance(values, WordColumn):
+            if "." not in values.readings:
+                return written
+            values = self._spelling.settle(name, values)[values.rows]
         plain = pa.chunked_array([pa.array(values, from_pandas=True).cast(pa.string())])
         return pc.if_else(pc.match_substring_regex(written, "[.,]"), pc.coalesce(plain, written), written)

@@ -1,6 +1,7 @@
 """The scikit-learn transformer around an `Encoding`."""
 
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -8,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from calibrant.core.errors import InputError
+from calibrant.core.rows import Inputs
 from calibrant.tables.encoding import learn_encoding
 from calibrant.tables.words import Kind
 
@@ -44,19 +46,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def __init__(self, max_categories: int = 30) -> None:
         self.max_categories = max_categories
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Inputs, y: object = None) -> Self:
         """Learn each column's kind, mean and categories."""
         if not isinstance(self.max_categories, int | np.integer) or self.max_categories < 2:
             raise InputError(f"max_categories must be a whole number from 2; got {self.max_categories!r}.")
         self.encoding_ = learn_encoding(X, self.max_categories)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Inputs) -> np.ndarray:
         """Encode rows. Columns are found by name, and read as the kind that they had in training."""
         check_is_fitted(self, "encoding_")
         return self.encoding_.transform(X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> np.ndarray:
         """The name of each output column, such as "age", "age is missing" and "city = Oslo"."""
         check_is_fitted(self, "encoding_")
         names = list(self.kinds_ if input_features is None else input_features)

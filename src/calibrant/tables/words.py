@@ -54,8 +54,9 @@ def as_mask(flags: pa.Array) -> np.ndarray:
     return np.asarray(pc.fill_null(flags, False))
 
 
-def read_truth(words: pa.Array, meanings: dict[str, float]) -> np.ndarray:
-    """One for true, zero for false, NaN for any other word."""
+def read_truth(words: pa.Array, loosely: bool) -> np.ndarray:
+    """One for true, zero for false, NaN for any other word. `loosely` also takes yes, no and the like."""
+    meanings = LOOSE_TRUTH if loosely else TRUTH
     position = pc.index_in(pc.utf8_lower(words), pa.array(list(meanings), words.type))
     return np.array([*meanings.values(), np.nan])[np.asarray(pc.fill_null(position, -1))]
 

@@ -16,6 +16,7 @@ from calibrant.core.textfiles import check_size
 from calibrant.tables import limits
 from calibrant.tables.cells import Cells, RowGatherer
 from calibrant.tables.layout import HEAD_ROWS, find_layout, is_value
+from calibrant.tables.numerals import FLOAT_EXACT
 from calibrant.tables.options import ReadingOptions
 from calibrant.tables.words import name_key
 
@@ -51,7 +52,7 @@ def open_workbook(path: PathLike, options: ReadingOptions) -> Cells:
         for position in range(layout.width)
         if any(isinstance(row[position], float) and not row[position].is_integer() for row in values)
     )
-    return Cells(path, layout, read_blocks, with_points=with_points)
+    return Cells(path, options, layout, read_blocks, with_points=with_points)
 
 
 def _read_sheet(book: CalamineWorkbook, path: PathLike, options: ReadingOptions) -> tuple[list, list[str]]:
@@ -81,7 +82,7 @@ def _read_sheet(book: CalamineWorkbook, path: PathLike, options: ReadingOptions)
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float) and value.is_integer() and abs(value) < FLOAT_EXACT:
         return str(int(value))
     if isinstance(value, datetime.timedelta):
         return _as_text(value.total_seconds())

@@ -5,7 +5,6 @@ import gzip
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 
 from calibrant.core.errors import InputError, LimitError
 from calibrant.core.files import PathLike, atomic_path
+from calibrant.core.rows import Inputs
 from calibrant.tables.frames import as_frame, distinct_names
 from calibrant.tables.numerals import ANY_NUMBER
 from calibrant.tables.separators import FORMULA, Dialect
@@ -45,7 +45,7 @@ def separator_for(path: PathLike) -> str | None:
     return _SEPARATORS.get(check_table_path(path).removesuffix(".gz"))
 
 
-def write_table(frame: Any, path: PathLike) -> None:
+def write_table(frame: Inputs, path: PathLike) -> None:
     """Write a frame, without its index, as CSV, TSV (either gzipped), Parquet or xlsx, by the ending.
 
     Parameters

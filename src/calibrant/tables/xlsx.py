@@ -63,12 +63,12 @@ def _fill(book: Any, names: list[str], blocks: Iterable[list[pa.Array]]) -> None
                 sheet.write_string(number, position, _checked(str(value)))
 
 
-def _values(column: pa.Array) -> list[Any]:
+def _values(column: pa.Array) -> list[object]:
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us"), safe=False)  # in UTC, as a zone is read
     values = column.to_pylist()
     if pa.types.is_integer(column.type) and any(abs(value or 0) >= 10**_CELL_DIGITS for value in values):
-        return list(column.cast(pa.string()).to_pylist())
+        values = column.cast(pa.string()).to_pylist()
     return list(values)
 
 

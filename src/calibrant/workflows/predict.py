@@ -80,7 +80,13 @@ def predict_table(
     check_outputs([out], [table, model if is_path else None])
     progress("Reading")
     if is_path and _is_network(model):
-        return _predict_cases(model, table, out, level, targets, ReadingOptions(**reading))
+        from calibrant.workflows.predict_cases import CasePredictions  # this one loads Numba
+
+        if level is not None:
+            raise InputError("A network gives no intervals or sets, so leave out --level.")
+        cases = CasePredictions(model, targets)
+        cases.write(table, out, ReadingOptions(**reading))
+        return PredictResult(str(out), cases.n_rows, cases.added, None, {}, cases.notes)
     if targets:
         raise InputError(
             "--target chooses among a network's nodes. A saved model knows its own, so leave it out."
@@ -104,31 +110,14 @@ def _is_network(path: PathLike) -> bool:
     return is_network_file(path)
 
 
-def _predict_cases(
-    network: PathLike,
-    table: PathLike,
-    out: PathLike,
-    level: float | None,
-    targets: Sequence[str],
-    reading: ReadingOptions,
-) -> PredictResult:
-    from calibrant.workflows.predict_cases import CasePredictions  # this one loads Numba
-
-    if level is not None:
-        raise InputError("A network gives no intervals or sets, so leave out --level.")
-    run = CasePredictions(network, targets)
-    run.write(table, out, reading)
-    return PredictResult(str(out), run.n_rows, run.added, None, {}, run.notes)
-
-
 def _choose_level(part: Predictor, level: float | None) -> float | None:
     own = part.level or (USUAL_LEVEL if isinstance(part, GivesSets) else None)
     if level is None:
         return own
-    check_level(level, "--level")
+    level = check_level(level, "--level")
     if own is None and not isinstance(part, WholeTablePredictor):
         raise InputError("This model gives no intervals or sets, so leave out --level.")
-    return float(level)
+    return level
 
 
 @dataclass
@@ -173,10 +162,9 @@ class _Run:
         remarks: list[str] = []
         known = self.part.inputs
         X = self.rows.typed(block, {source: known.get(name) for name, source in sources.items()}, remarks)
-        where = f"In rows {start + 1:,} to {start + len(block):,}: " * (len(block) < self.rows.n_rows)
-        self.notes += [
-            where + remark for remark in remarks if not start or len(self.notes) < _MOST_BLOCK_NOTES
-        ]
+        where = f"In rows {start + 1:,} to {start + len(block):,}: " if len(block) < self.rows.n_rows else ""
+        if not start or len(self.notes) < _MOST_BLOCK_NOTES:
+            self.notes += [where + remark for remark in remarks]
         X = X.set_axis(list(sources), axis="columns")
         return X if self.part.named else X.to_numpy()
 

@@ -1,11 +1,12 @@
 """The columns that a model adds to rows. They follow from the kind of forecast that it makes."""
 
-from typing import Any, Protocol, runtime_checkable
+from itertools import chain, count
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from calibrant.core.arrays import Mask, Outcomes
 from calibrant.core.errors import CalibrantError, InputError
 from calibrant.core.rows import Inputs, count_rows
 from calibrant.forecasts import Intervals, Points, Probabilities
@@ -14,7 +15,7 @@ from calibrant.learners import Predictor, point
 from calibrant.learners.predictor import MarksUnusual
 from calibrant.tables.words import name_key
 
-Columns = dict[str, NDArray[Any]]
+Columns = dict[str, Outcomes]
 
 UNUSUAL = "unusual"
 LEVEL = "interval_level"
@@ -31,14 +32,14 @@ class WholeTablePredictor(Protocol):
 
 @runtime_checkable
 class _Decides(Protocol):
-    def predict(self, X: Inputs) -> NDArray[Any]: ...
+    def predict(self, X: Inputs) -> Outcomes: ...
 
 
 @runtime_checkable
 class GivesSets(Protocol):
     """A classifier with a set of classes for each row."""
 
-    def predict_set(self, X: Inputs, level: float) -> NDArray[np.bool_]: ...
+    def predict_set(self, X: Inputs, level: float) -> Mask: ...
 
 
 def added_columns(part: Predictor, X: Inputs, level: float | None) -> Columns:
@@ -74,7 +75,7 @@ def _forecast_columns(part: Predictor, X: Inputs, level: float | None) -> Column
     return {"prediction": forecast.prediction if isinstance(forecast, Points | Intervals) else point(part, X)}
 
 
-def _set_names(members: NDArray[np.bool_], classes: NDArray[Any]) -> NDArray[Any]:
+def _set_names(members: Mask, classes: Outcomes) -> Outcomes:
     _, first, rows = np.unique(np.packbits(members, axis=1), axis=0, return_index=True, return_inverse=True)
     names = [_SET_JOINT.join(map(str, classes[members[row]])) for row in first]
     return np.array(names, dtype=object)[rows.ravel()]
@@ -94,10 +95,8 @@ def free_names(added: list[str], names: list[str], notes: list[str]) -> list[str
     """The table's own columns keep their `names`; the new ones all give way together."""
     taken = set(map(name_key, names))
     clashes = [name for name in added if name_key(name) in taken]
-    prefix, attempt = "", 0
-    while any(name_key(prefix + name) in taken for name in added):
-        attempt += 1
-        prefix = "calibrant_" if attempt == 1 else f"calibrant{attempt}_"
+    prefixes = chain(["", "calibrant_"], (f"calibrant{number}_" for number in count(2)))
+    prefix = next(start for start in prefixes if taken.isdisjoint(name_key(start + name) for name in added))
     if clashes:
         notes.append(f"The table already has a column {clashes[0]!r}, so new names start with {prefix}.")
     return [prefix + name for name in added]
