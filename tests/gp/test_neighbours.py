@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from calibrant import GPRegressor
 from calibrant.core.errors import InputError
-from calibrant.gp import tune
 from calibrant.gp.design import Design
 from calibrant.gp.family import default_family
 from calibrant.gp.neighbours.index import Index
@@ -23,6 +22,7 @@ from calibrant.gp.sites import Sites
 from calibrant.gp.solvers.dense import Dense
 from calibrant.gp.solvers.neighbours import Neighbours
 from calibrant.gp.stationary import Stationary
+from calibrant.gp.tuning import tune
 
 CATEGORICAL = np.array([False, False, True])
 

@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 
 from calibrant import ensemble
 from calibrant.core.errors import InputError
-from calibrant.gp import tune
+from calibrant.gp.tuning import tune
 from calibrant.learners import learner, part_of, point
 from calibrant.store import load_model, load_predictor, outside, parts, save_model
 from calibrant.tables import TableEncoder

@@ -10,7 +10,6 @@ from calibrant.core.budget import BUDGET
 from calibrant.core.rows import random_stream
 from calibrant.gp.design import Design, on_residuals
 from calibrant.gp.family import MATERN_ORDERS, Family
-from calibrant.gp.inputs import Inputs
 from calibrant.gp.plan import Plan
 from calibrant.gp.search.default import default_search, widened
 from calibrant.gp.search.local import sparse_search
@@ -18,59 +17,54 @@ from calibrant.gp.search.neighbours import neighbour_search
 from calibrant.gp.sites import Sites
 from calibrant.gp.solvers.base import Solver
 from calibrant.gp.solvers.lowrank import Inducing
-from calibrant.gp.stationary import Stationary
 
 _WORTHWHILE = 0.01  # nats a row, about 1% of the error: what a dearer approximation must gain
 _PILOT_FLOPS, _FINAL_FLOPS = 4e9, 1.6e11  # rows × inducing points²
 _LEAST_RANK = 120
 
+Candidate = tuple[Design, Solver]
+
 
 def default_design(
-    sites: Sites, inputs: Inputs, family: Family, plan: Plan, groups: Positions | None = None
+    sites: Sites, family: Family, plan: Plan, groups: Positions | None = None
 ) -> tuple[Design, Solver | None]:
-    """The design for a family on `inputs`, and its solver if the choice took one. `groups` are the sites'."""
-    compact = replace(sites, X=inputs.read(sites.X))
+    """The design for the default family, and its solver if the choice took one. `groups` are the sites'."""
     if plan.solver == "neighbours":
-        return Design(None, _local(compact, inputs, family, plan, groups)), None
+        return Design(None, neighbour_search(sites, family, plan, groups).fitted), None
     if plan.dense:
         most = BUDGET.process_exactly_searched if plan.solver == "auto" else len(sites)
-        sample = compact.sample(plan.searched or most, plan.seed)
-        family, kept, best = default_search(sample, family, plan.seed)
-        family = widened(family, best, sample.counts.sum(), len(inputs.starts))
-        return Design(_covariance(family, inputs.take(kept))), None
-    if plan.solver == "exact":
-        plan.refuse_if_exact()
-    return _approximation(sites, compact, inputs, family, plan, groups)
+        sample = sites.sample(plan.searched or most, plan.seed)
+        found, best = default_search(sample, family, plan.seed)
+        return Design(widened(found, best, sample.counts.sum(), family.n_scales).fitted), None
+    plan.refuse_if_exact()
+    return _approximation(sites, family, plan, groups)
 
 
-def _approximation(
-    sites: Sites, compact: Sites, inputs: Inputs, family: Family, plan: Plan, groups: Positions | None
-) -> tuple[Design, Solver]:
+def _approximation(sites: Sites, family: Family, plan: Plan, groups: Positions | None) -> Candidate:
     """Neighbours, inducing points or both. A cheap pilot shows whether inducing points deserve a full fit."""
     tested = random_stream(plan.seed, "choice of solver").permutation(len(sites))[: BUDGET.process_tested]
-    sample = compact.sample(BUDGET.process_pilot, plan.seed)
-    smooth, kept, start = default_search(sample, family, plan.seed, orders=(*MATERN_ORDERS, 0))
+    sample = sites.sample(BUDGET.process_pilot, plan.seed)
+    smooth, start = default_search(sample, family, plan.seed, orders=(*MATERN_ORDERS, 0))
 
-    def trend(fitted: Family, flops: float) -> tuple[Design, Solver]:
+    def trend(found: Family, flops: float) -> Candidate:
         rank = min(plan.n_inducing, max(int(math.sqrt(flops / len(sites))), _LEAST_RANK))
-        design = Design(_covariance(fitted, inputs.take(kept)), rank=rank)
+        design = Design(found.fitted, rank=rank)
         return design, design.condition(sites, plan)
 
-    def full_trend() -> tuple[Design, Solver]:
-        theta = sparse_search(compact.on_inputs(kept), smooth, plan, start, quick=True)
-        return trend(smooth.starting_at(theta), _FINAL_FLOPS)
+    def full_trend() -> Candidate:
+        return trend(smooth.starting_at(sparse_search(sites, smooth, plan, start, quick=True)), _FINAL_FLOPS)
 
-    def combined(design: Design, solver: Solver) -> tuple[Design, Solver]:
+    def combined(design: Design, solver: Solver) -> Candidate:
         assert isinstance(solver, Inducing)
-        local = _local(replace(compact, means=solver.residuals), inputs, family, plan, groups)
+        local = neighbour_search(replace(sites, means=solver.residuals), family, plan, groups).fitted
         return replace(design, local=local), on_residuals(solver, local, sites)
 
-    def score(candidate: tuple[Design, Solver]) -> float:
+    def score(candidate: Candidate) -> float:
         return _left_out_score(candidate[1], sites, tested)
 
     if plan.solver == "inducing":
         return full_trend()
-    design = Design(None, _local(compact, inputs, family, plan, groups))
+    design = Design(None, neighbour_search(sites, family, plan, groups).fitted)
     neighbours = design, design.condition(sites, plan)
     candidates = [(score(neighbours), neighbours)]
     to_beat, pilot = candidates[0][0], trend(smooth, _PILOT_FLOPS)
@@ -86,25 +80,10 @@ def _approximation(
     return max(candidates, key=lambda scored: scored[0])[1]
 
 
-def _local(
-    compact: Sites, inputs: Inputs, family: Family, plan: Plan, groups: Positions | None
-) -> Stationary:
-    rows = plan.searched or BUDGET.process_searched
-    family, kept = neighbour_search(compact, family, plan.seed, rows, groups)
-    return _covariance(family, inputs.take(kept))
-
-
-def _covariance(family: Family, inputs: Inputs) -> Stationary:
-    return replace(family.covariance(family.start), inputs=inputs)
-
-
 def _left_out_score(solver: Solver, sites: Sites, tested: Positions) -> float:
     """The mean log density of some sites' rows, each site predicted from all others, up to a constant."""
     errors, variances = solver.leave_one_out(tested)
     variances = variances + np.broadcast_to(solver.unexplained(), len(sites))[tested]
     some = sites.take(tested)
-    total = (
-        some.within(solver.covariance.noise_variance(some.X))
-        - 0.5 * (errors**2 / variances + np.log(variances)).sum()
-    )
-    return float(total / some.counts.sum())
+    between = -0.5 * (errors**2 / variances + np.log(variances)).sum()
+    return float((some.within(solver.covariance.noise_variance(some.X)) + between) / some.counts.sum())

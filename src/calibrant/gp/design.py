@@ -52,9 +52,9 @@ class Design:
 
 def on_residuals(trend: Inducing, local: Stationary, sites: Sites) -> Combined:
     """The trend with neighbours for its residuals. Averaging is the trend's work, so fewer suffice."""
-    return Combined.of(
-        trend, Neighbours(local, sites.X, sites.noise(local.noise), trend.residuals, NEIGHBOURS // 2)
-    )
+    near = Neighbours(local, sites.X, sites.noise(local.noise), trend.residuals, NEIGHBOURS // 2)
+    assert isinstance(trend.covariance, Stationary)
+    return Combined(replace(trend.covariance, noise=local.noise), near.X, near.noise, trend, near)
 
 
 def _with_jitter(covariance: Covariance, sites: Sites, plan: Plan) -> Solver:
@@ -75,7 +75,7 @@ def _with_jitter(covariance: Covariance, sites: Sites, plan: Plan) -> Solver:
 def _cheapest(covariance: Covariance, X: Floats, noise: Floats, y: Floats, plan: Plan) -> Solver:
     """The cheapest exact solver that the plan allows, or else inducing points."""
     if plan.solver != "inducing":
-        if (solver := _structured(covariance, X, noise, y, plan)) is not None:
+        if len(X) > _STRUCTURE_PAYS_FROM and (solver := _structured(covariance, X, noise, y, plan)):
             return solver
         if plan.dense:
             return Dense.fit(covariance, X, noise, y)
@@ -87,11 +87,7 @@ def _cheapest(covariance: Covariance, X: Floats, noise: Floats, y: Floats, plan:
 
 
 def _structured(covariance: Covariance, X: Floats, noise: Floats, y: Floats, plan: Plan) -> Solver | None:
-    if (
-        len(X) <= _STRUCTURE_PAYS_FROM
-        or not isinstance(covariance, Stationary)
-        or covariance.categorical is not None
-    ):
+    if not isinstance(covariance, Stationary) or covariance.categorical is not None:
         return None
     line = Line.through(covariance.points(X))
     width = band_width(line.ends(covariance.reach(NEGLIGIBLE)))

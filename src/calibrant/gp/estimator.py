@@ -13,17 +13,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calibrant.core.arrays import Floats
-from calibrant.core.errors import InputError, LimitError, check_choice
+from calibrant.core.errors import InputError, check_choice
 from calibrant.core.partitions import accepts_dask
-from calibrant.core.rows import as_seed
+from calibrant.core.rows import Inputs, Seed, as_seed, group_codes
 from calibrant.forecasts import Intervals
-from calibrant.gp.fitting import fit_processes
-from calibrant.gp.inputs import Inputs
-from calibrant.gp.kernels import fitted_kernel, is_periodic
-from calibrant.gp.plan import INDUCING_POINTS, SOLVERS, Plan, fits_in_memory
+from calibrant.gp.fitting import fit_predictor
+from calibrant.gp.kernels import fitted_kernel
+from calibrant.gp.plan import INDUCING_POINTS, SOLVERS, Plan
 from calibrant.gp.predictor import GPPredictor, by_target
 from calibrant.gp.process import Process
-from calibrant.gp.sites import standard_units
 from calibrant.gp.summary import summarise
 from calibrant.stats.scores import normal_interval
 
@@ -82,7 +80,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         optimize: bool = True,
         solver: str = "auto",
         n_inducing: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.kernel = kernel
         self.alpha = alpha
@@ -116,23 +114,11 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self, X, y, dtype=np.float64, order="C", multi_output=True, y_numeric=True
         )
         Y = np.array(targets.reshape(len(inputs), -1).T, dtype=float, order="C")
-        offset, scale = _units(
-            inputs.T, self.standardize not in (False, "target") and not is_periodic(self.kernel)
-        )
-        # The default model's prior is in standard units, so in others its kernel is fitted plainly.
-        default = self.kernel is None and self.optimize and self.standardize not in (False, "target")
-        processes = fit_processes(
-            self.kernel,
-            (inputs - offset) / scale,
-            Y,
-            np.transpose(_units(Y, bool(self.standardize))).tolist(),
-            inputs=Inputs.of(inputs) if default else None,
-            alpha=_variances(self.alpha, len(inputs), "alpha"),
-            plan=Plan(self.solver, self.n_inducing or INDUCING_POINTS, as_seed(self.random_state)),
-            optimize=self.optimize,
-        )
-        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        self.predictor_ = GPPredictor(processes, offset, scale, names)
+        alpha = _variances(self.alpha, len(inputs), "alpha")
+        plan = Plan(self.solver, self.n_inducing or INDUCING_POINTS, as_seed(self.random_state))
+        self.predictor_ = fit_predictor(inputs, Y, self.kernel, alpha, self.standardize, self.optimize, plan)
+        if hasattr(self, "feature_names_in_"):
+            self.predictor_ = replace(self.predictor_, names=list(self.feature_names_in_))
         return self
 
     def _check_parameters(self) -> None:
@@ -142,16 +128,15 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise InputError(
                 f"kernel must be a scikit-learn kernel, such as RBF() + WhiteKernel(); got {self.kernel!r}."
             )
-        if self.n_inducing is not None:
-            if not isinstance(self.n_inducing, Integral) or not 1 <= self.n_inducing <= 10_000:
-                raise InputError(
-                    f"n_inducing must be a whole number from 1 to 10,000; got {self.n_inducing!r}."
-                )
-            if self.solver in ("exact", "neighbours"):
-                raise InputError(f'solver="{self.solver}" uses no inducing points. Leave out n_inducing.')
+        if self.n_inducing is None:
+            return
+        if not isinstance(self.n_inducing, Integral) or not 1 <= self.n_inducing <= 10_000:
+            raise InputError(f"n_inducing must be a whole number from 1 to 10,000; got {self.n_inducing!r}.")
+        if self.solver in ("exact", "neighbours"):
+            raise InputError(f'solver="{self.solver}" uses no inducing points. Leave out n_inducing.')
 
     @property
-    def kernel_(self) -> Any:
+    def kernel_(self) -> Kernel | list[Kernel]:
         """The fitted kernel."""
         return _each([self._kernel(process) for process in self.predictor_.processes])
 
@@ -216,9 +201,6 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ) -> Any:
         """The mean, with the standard deviation or the covariance on request. Targets are the last axis.
 
-        The spread is that of a new observation, or with `latent` that of the underlying function. `noise`
-        is the known noise variance of the new rows; by default the mean of `alpha`.
-
         Parameters
         ----------
         X
@@ -228,9 +210,9 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return_cov
             Whether to give the covariance between the rows too.
         latent
-            Whether to describe the underlying function, without the noise.
+            Whether the spread is that of the underlying function, rather than of a new observation.
         noise
-            The known noise variance of the new rows.
+            The known noise variance of the new rows; by default the mean of `alpha`.
         """
         if return_std and return_cov:
             raise InputError("Ask for return_std or return_cov, not both.")
@@ -239,7 +221,10 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         inputs = self._inputs(X)
         known = None if noise is None else _variances(noise, len(inputs), "noise")
         if return_cov:
-            return by_target([_joint(each, inputs, latent, known) for each in self.predictor_.processes])
+            processes = self.predictor_.processes
+            return by_target(
+                [each.joint(inputs, each.noise_variance(inputs, known, latent)) for each in processes]
+            )
         mean, std = self.predictor_.moments(inputs, return_std, latent, known)
         return (mean, std) if return_std else mean
 
@@ -252,18 +237,9 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict_interval(
         self, X: ArrayLike, level: float = 0.95, *, latent: bool = False, noise: ArrayLike | None = None
     ) -> Floats:
-        """Lower and upper bounds, (n, 2) or (n, targets, 2), of an observation or the `latent` function.
+        """Lower and upper bounds, (n, 2) or (n, targets, 2), that cover the share `level` of outcomes.
 
-        Parameters
-        ----------
-        X
-            The inputs, with the columns that the model was fitted on.
-        level
-            The share of outcomes to cover.
-        latent
-            Whether to describe the underlying function, without the noise.
-        noise
-            The known noise variance of the new rows.
+        `X`, `latent` and `noise` are as in `predict`.
         """
         mean, std = self.predict(X, return_std=True, latent=latent, noise=noise)
         return normal_interval(mean, std, level)
@@ -272,25 +248,14 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self,
         X: ArrayLike,
         n_samples: int = 1,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         *,
         prior: bool = False,
         latent: bool = False,
     ) -> Floats:
         """Joint draws, (n, n_samples) or (n, targets, n_samples), from the posterior or the fitted prior.
 
-        Parameters
-        ----------
-        X
-            The inputs, with the columns that the model was fitted on.
-        n_samples
-            The number of functions to draw.
-        random_state
-            The seed.
-        prior
-            Whether to draw from the prior, ignoring the training rows.
-        latent
-            Whether to describe the underlying function, without the noise.
+        `random_state` is the seed; `prior` ignores the training rows. `X` and `latent` are as in `predict`.
         """
         rng = check_random_state(random_state)
         if not hasattr(self, "predictor_"):  # as in scikit-learn, an unfitted model draws from its kernel
@@ -298,7 +263,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             return blank.sample_y(np.asarray(X), n_samples, rng, prior=True, latent=latent)
         inputs, draws = self._inputs(X), []
         for process in self.predictor_.processes:
-            mean, covariance = _joint(process, inputs, latent, None, prior)
+            mean, covariance = process.joint(inputs, process.noise_variance(inputs, latent=latent), prior)
             variances, axes = np.linalg.eigh(covariance)
             root = axes * np.sqrt(np.maximum(variances, 0))
             draws.append(mean[:, None] + root @ rng.normal(size=(len(inputs), n_samples)))
@@ -315,13 +280,9 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             A label for each training row.
         """
         check_is_fitted(self)
-        codes = None
-        if groups is not None:
-            from calibrant.core.folds import group_codes  # imports pandas
-
-            codes = group_codes(groups)
-            if len(codes) != len(self.predictor_.processes[0].y):
-                raise InputError(f"groups needs one value for each training row; got {len(codes):,}.")
+        codes = None if groups is None else group_codes(groups)
+        if codes is not None and len(codes) != len(self.predictor_.processes[0].y):
+            raise InputError(f"groups needs one value for each training row; got {len(codes):,}.")
         return self.predictor_.leave_one_out(codes)
 
     def predict_left_out(self, X: ArrayLike) -> Floats:
@@ -330,7 +291,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         each = [process.predict_left_out(inputs) for process in self.predictor_.processes]
         return each[0] if len(each) == 1 else np.stack(each, axis=-1)
 
-    def _inputs(self, X: Any) -> Floats:
+    def _inputs(self, X: Inputs) -> Floats:
         # scikit-learn's checks take longer than predicting a few rows, so a plainly valid array skips them.
         fitted = vars(self).get("predictor_")
         if fitted is not None and fitted.encoding is not None:
@@ -363,14 +324,9 @@ def classic_gp() -> GPRegressor:
     return GPRegressor(RBF() + WhiteKernel(), standardize="target")
 
 
-def _plain_numbers(frame: Any) -> bool:
+def _plain_numbers(frame: ArrayLike) -> bool:
     values = np.asarray(frame)
     return values.dtype.kind in "biuf" and bool(np.isfinite(values).all())
-
-
-def _units(rows: Floats, standardize: bool) -> tuple[Floats, Floats]:
-    """The offset and scale of each row."""
-    return standard_units(rows) if standardize else (np.zeros(len(rows)), np.ones(len(rows)))
 
 
 def _each(values: list[Any]) -> Any:
@@ -386,15 +342,3 @@ def _variances(values: ArrayLike, count: int, name: str) -> Floats | float:
     if not (np.isfinite(array) & (array >= 0)).all():
         raise InputError(f"{name} holds variances, so it must be finite and not negative.")
     return array.item() if array.size == 1 else array
-
-
-def _joint(
-    process: Process, X: Floats, latent: bool, known: Floats | float | None, prior: bool = False
-) -> tuple[Floats, Floats]:
-    """The mean and the covariance of some rows."""
-    if not fits_in_memory(5 * len(X) ** 2):
-        raise LimitError(
-            f"The covariance between {len(X):,} rows does not fit in memory. Use fewer rows, or return_std."
-        )
-    mean = np.full(len(X), process.offset) if prior else process.predict(X, None)[0]
-    return mean, process.covariance(X, 0.0 if latent else process.noise_variance(X, known), prior)

@@ -1,4 +1,4 @@
-"""From a kernel and standardised inputs to one fitted process per target."""
+"""From the estimator's settings and plain arrays to one fitted process per target."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,104 +15,99 @@ from calibrant.gp.default import default_design
 from calibrant.gp.design import Design
 from calibrant.gp.family import Family, default_family
 from calibrant.gp.inputs import Inputs
-from calibrant.gp.kernels import default_kernel, recognise
+from calibrant.gp.kernels import is_periodic, recognise
 from calibrant.gp.plan import Plan
+from calibrant.gp.predictor import GPPredictor
 from calibrant.gp.process import Process
 from calibrant.gp.search.default import default_search
 from calibrant.gp.search.general import general_search
 from calibrant.gp.search.local import exact_search, sparse_search
 from calibrant.gp.search.neighbours import neighbour_search
-from calibrant.gp.sites import JITTER, Sites, collapse, count_copies_once, distinct_rows
+from calibrant.gp.sites import JITTER, Sites, collapse, count_copies_once, distinct_rows, standard_units
 from calibrant.gp.solvers.base import Solver
 
 
-def fit_processes(
-    kernel: Kernel | None,
+def fit_predictor(
     X: Floats,
     Y: Floats,
-    units: Sequence[tuple[float, float]],
-    *,
-    inputs: Inputs | None,
+    kernel: Kernel | None,
     alpha: Floats | float,
-    plan: Plan,
+    standardize: bool | str,
     optimize: bool,
-) -> list[Process]:
-    """Fit each row of Y, which `units` gives an offset and a scale. `alpha` is in the targets' units.
-
-    The default model is fitted on `inputs`, and a kernel on the columns of X.
-    """
-    chosen = default_kernel(X.shape[1]) if kernel is None else kernel
-    family = recognise(chosen, X.shape[1])
+    plan: Plan,
+) -> GPPredictor:
+    """Fit each row of Y. `alpha` is in the targets' units."""
+    scales_inputs = standardize not in (False, "target")
+    input_offset, input_scale = standard_units(X.T, scales_inputs and not is_periodic(kernel))
+    scaled = (X - input_offset) / input_scale
+    family = recognise(kernel, X.shape[1])
     alike = family is not None and np.ndim(alpha) == 0
-    distinct, position = distinct_rows(X) if alike else (X, np.arange(len(X)))
-    ys = [(y - offset) / scale for y, (offset, scale) in zip(Y, units, strict=True)]
+    distinct, position = distinct_rows(scaled) if alike else (scaled, np.arange(len(X)))
+    offsets, scales = standard_units(Y, bool(standardize))
+    Y = (Y - offsets[:, None]) / scales[:, None]
     targets = [
         collapse(distinct, position, y, np.maximum(alpha / scale**2, JITTER))
-        for y, (_, scale) in zip(ys, units, strict=True)
+        for y, scale in zip(Y, scales.tolist(), strict=True)
     ]
     if kernel is None:
         targets = [count_copies_once(sites) for sites in targets]
-    plan = replace(plan, n_sites=len(distinct), matrices=2 if family else 6 + 2 * chosen.n_dims)
-    if not plan.dense and not _may_have_structure(family, X):
+    plan = replace(
+        plan, n_sites=len(distinct), matrices=6 + 2 * kernel.n_dims if kernel and not family else 2
+    )
+    may_have_structure = family is not None and X.shape[1] <= (3 if family.order == 0 else 1)
+    if not plan.dense and not may_have_structure:
         plan.refuse_if_exact()
 
-    if inputs is not None:
+    # The default model's prior is in standard units, so in others its kernel is fitted plainly.
+    if kernel is None and optimize and scales_inputs:
+        inputs = Inputs.of(X)
         solvers = [_default_solver(sites, inputs, plan) for sites in targets]
+    elif family is None:
+        solvers = [_general_solver(sites, kernel, plan, optimize) for sites in targets]
     else:
-        designs = _designs(chosen, family, targets, plan, optimize)
-        solvers = [design.condition(sites, plan) for design, sites in zip(designs, targets, strict=True)]
-    return [
-        Process(solver, sites, position, y, *unit)
-        for solver, sites, y, unit in zip(solvers, targets, ys, units, strict=True)
+        solvers = _family_solvers(targets, family, plan, optimize)
+    processes = [
+        Process(solver, sites, position, y, float(offset), float(scale))
+        for solver, sites, y, offset, scale in zip(solvers, targets, Y, offsets, scales, strict=True)
     ]
+    return GPPredictor(processes, input_offset, input_scale)
 
 
-def _may_have_structure(family: Family | None, X: Floats) -> bool:
-    return family is not None and X.shape[1] <= (3 if family.order == 0 else 1)
+def _general_solver(sites: Sites, kernel: Kernel, plan: Plan, optimize: bool) -> Solver:
+    if plan.solver == "neighbours":
+        raise InputError(
+            f'solver="neighbours" takes amplitude × (RBF or Matérn) + noise; got {kernel}. Use solver="auto".'
+        )
+    sample = sites if plan.dense else sites.sample(BUDGET.kernel_searched, plan.seed)
+    fitted = general_search(sample, kernel) if optimize else clone(kernel)
+    return Design(Composite(fitted)).condition(sites, plan)
 
 
 def _default_solver(sites: Sites, inputs: Inputs, plan: Plan) -> Solver:
-    family = default_family(len(inputs.starts), inputs.widths > 1)
+    family = replace(default_family(len(inputs.starts), inputs.widths > 1), inputs=inputs)
     if sites.X.shape[1] == 1 and (values := _scan([sites], family, plan)[0]) is not None:
         # On a line the scan is global and exact at any size. It stands unless a sample is rougher.
         pilot = sites.sample(BUDGET.process_pilot, plan.seed)
         family = replace(family, start=values)
         if len(pilot) < len(sites) and default_search(pilot, family, plan.seed)[0].order == family.order:
             return Design(family.covariance(values)).condition(sites, plan)
-    design, solver = default_design(sites, inputs, family, plan)
+    design, solver = default_design(sites, family, plan)
     return solver or design.condition(sites, plan)
 
 
-def _designs(
-    kernel: Kernel, family: Family | None, targets: list[Sites], plan: Plan, optimize: bool
-) -> list[Design]:
-    if family is None:
-        if plan.solver == "neighbours":
-            raise InputError(
-                f'solver="neighbours" takes amplitude × (RBF or Matérn) + noise; got {kernel}. '
-                'Use solver="auto".'
-            )
-        size = plan.n_sites if plan.dense else BUDGET.kernel_searched
-        return [
-            Design(
-                Composite(
-                    general_search(sites.sample(size, plan.seed), kernel) if optimize else clone(kernel)
-                )
-            )
-            for sites in targets
-        ]
+def _family_solvers(targets: list[Sites], family: Family, plan: Plan, optimize: bool) -> list[Solver]:
     found = _scan(targets, family, plan) if optimize and family.free.any() else [family.start] * len(targets)
-    covariances = [
-        family.covariance(_climb(sites, family, plan) if values is None else values)
-        for sites, values in zip(targets, found, strict=True)
-    ]
-    return [Design(None, own) if plan.solver == "neighbours" else Design(own) for own in covariances]
+    solvers = []
+    for sites, values in zip(targets, found, strict=True):
+        covariance = family.covariance(_climb(sites, family, plan) if values is None else values)
+        design = Design(None, covariance) if plan.solver == "neighbours" else Design(covariance)
+        solvers.append(design.condition(sites, plan))
+    return solvers
 
 
 def _scan(targets: list[Sites], family: Family, plan: Plan) -> Sequence[Floats | None]:
     """Each target's parameters by the global scan, where it applies and is affordable."""
-    first = targets[0]
-    if not (family.one_scale and np.ndim(first.known_noise) == 0 and plan.solver in ("auto", "exact")):
+    if family.n_scales > 1 or np.ndim(targets[0].known_noise) or plan.solver not in ("auto", "exact"):
         return [None] * len(targets)
     from calibrant.gp.search.scan import scan  # imports Numba
 
@@ -121,7 +116,7 @@ def _scan(targets: list[Sites], family: Family, plan: Plan) -> Sequence[Floats |
 
 def _climb(sites: Sites, family: Family, plan: Plan) -> Floats:
     if plan.solver == "neighbours":
-        return neighbour_search(sites, family, plan.seed, BUDGET.process_searched)[0].start
+        return neighbour_search(sites, family, plan).start
     if plan.dense:
         return family.values(exact_search(sites, family, plan.seed).theta)
     start = exact_search(sites.sample(BUDGET.process_pilot, plan.seed), family, plan.seed)

@@ -35,6 +35,11 @@ class Inputs:
         firsts = np.union1d(starts, pairs + 1)
         return cls(firsts, np.diff([*firsts, X.shape[1]]))
 
+    @classmethod
+    def each(cls, n_columns: int) -> Self:
+        """Each column as an input of its own."""
+        return cls(np.arange(n_columns), np.ones(n_columns, dtype=np.intp))
+
     def take(self, chosen: Positions) -> "Inputs":
         """Some of the inputs."""
         return Inputs(self.starts[chosen], self.widths[chosen])

@@ -1,26 +1,17 @@
 """Between scikit-learn's kernels and our own family: amplitude × (RBF or Matérn) + noise."""
 
 from copy import copy
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from sklearn.gaussian_process.kernels import (
-    RBF,
-    ConstantKernel,
-    Exponentiation,
-    ExpSineSquared,
-    Kernel,
-    KernelOperator,
-    Matern,
-    Product,
-    Sum,
-    WhiteKernel,
-)
+from numpy.typing import ArrayLike
+from sklearn.gaussian_process import kernels
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Kernel, KernelOperator, Matern, WhiteKernel
 
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
 from calibrant.gp.composite import Composite
-from calibrant.gp.family import Family, default_family
+from calibrant.gp.family import LONGEST_SCALE, Family, default_family
 from calibrant.gp.solvers.base import Solver
 from calibrant.gp.solvers.combined import Combined
 from calibrant.gp.stationary import Stationary
@@ -45,15 +36,13 @@ def fitted_kernel(kernel: Kernel | None, solver: Solver, input_scale: Floats) ->
     if kernel is not None:
         return with_values(kernel, covariance.values)
     whole = _on_columns(covariance, input_scale)
-    return (
-        _on_columns(solver.local.covariance, input_scale).k1 + whole
-        if isinstance(solver, Combined)
-        else whole
-    )
+    if isinstance(solver, Combined):
+        return _on_columns(solver.local.covariance, input_scale).k1 + whole
+    return whole
 
 
 def _on_columns(covariance: Stationary, input_scale: Floats) -> Kernel:
-    scales = np.minimum(covariance.column_scales(input_scale), default_family(1).high[1])
+    scales = np.minimum(covariance.column_scales(input_scale), LONGEST_SCALE)
     values = np.r_[covariance.amplitude, scales, covariance.noise]
     return with_values(default_kernel(len(scales), covariance.order), values)
 
@@ -62,55 +51,51 @@ def is_periodic(kernel: Kernel | None) -> bool:
     """Whether any part of the kernel has a period."""
     if isinstance(kernel, KernelOperator):
         return is_periodic(kernel.k1) or is_periodic(kernel.k2)
-    return (
-        is_periodic(kernel.kernel)
-        if isinstance(kernel, Exponentiation)
-        else isinstance(kernel, ExpSineSquared)
-    )
+    if isinstance(kernel, kernels.Exponentiation):
+        return is_periodic(kernel.kernel)
+    return isinstance(kernel, kernels.ExpSineSquared)
 
 
-def recognise(kernel: Kernel, n_inputs: int) -> Family | None:
-    """The kernel as a `Family`, or None if it needs the general path."""
-    signal, noise = _split(kernel, Sum, WhiteKernel)
-    shape, amplitude = _split(signal, Product, ConstantKernel)
-    order = 0 if type(shape) is RBF else _ORDERS.get(shape.nu) if type(shape) is Matern else None
-    if order is None:
+def recognise(kernel: Kernel | None, n_inputs: int) -> Family | None:
+    """The kernel, or else the default one, as a `Family` with no prior; None if it needs the general path."""
+    if kernel is None:
+        return replace(default_family(n_inputs), inputs=None)
+    signal, noise = _split(kernel, kernels.Sum, WhiteKernel(0.0, "fixed"))
+    shape, amplitude = _split(signal, kernels.Product, ConstantKernel(1.0, "fixed"))
+    nu = shape.nu if type(shape) is Matern else np.inf
+    if type(shape) not in (RBF, Matern) or nu not in _ORDERS:
         return None
     if np.size(shape.length_scale) not in (1, n_inputs):
         raise InputError(
             f"The kernel has {np.size(shape.length_scale)} length scales but X has {n_inputs} inputs. "
             "Give one length scale, or one for each input."
         )
-    table = np.vstack(
-        [
-            _rows(1.0, "fixed")
-            if amplitude is None
-            else _rows(amplitude.constant_value, amplitude.constant_value_bounds),
-            _rows(shape.length_scale, shape.length_scale_bounds),
-            _rows(0.0, "fixed") if noise is None else _rows(noise.noise_level, noise.noise_level_bounds),
-        ]
-    )
-    start, low, high = table.T.copy()
+    rows = [
+        _rows(amplitude.constant_value, amplitude.constant_value_bounds),
+        _rows(shape.length_scale, shape.length_scale_bounds),
+        _rows(noise.noise_level, noise.noise_level_bounds),
+    ]
+    start, low, high = np.vstack(rows).T.copy()
     if not (np.isfinite(start).all() and (start[:-1] > 0).all() and start[-1] >= 0 and (low <= high).all()):
         raise InputError(
             f"The parameters of {kernel} must be positive, and each lower bound below its upper."
         )
     free = low < high  # open-ended bounds become wide ones
     low[free], high[free] = np.maximum(low[free], 1e-30), np.minimum(high[free], 1e30)
-    return Family(order, start, low, high)
+    return Family(_ORDERS[nu], start, low, high)
 
 
-def _split(kernel: Kernel, operator: Any, part: Any) -> tuple[Kernel, Kernel | None]:
-    """If the kernel joins a `part` with something else: that something, and the part."""
+def _split(kernel: Kernel, operator: type[Kernel], neutral: Kernel) -> tuple[Kernel, Kernel]:
+    """The kernel as two operands, the second of the type of `neutral`, which stands in if there is none."""
     if type(kernel) is operator:
-        if type(kernel.k2) is part:
+        if type(kernel.k2) is type(neutral):
             return kernel.k1, kernel.k2
-        if type(kernel.k1) is part:
+        if type(kernel.k1) is type(neutral):
             return kernel.k2, kernel.k1
-    return kernel, None
+    return kernel, neutral
 
 
-def _rows(value: Floats | float, bounds: Any) -> Floats:
+def _rows(value: Floats | float, bounds: ArrayLike) -> Floats:
     table = np.empty((np.size(value), 3))
     table[:] = np.reshape(value, (-1, 1))
     if not isinstance(bounds, str):

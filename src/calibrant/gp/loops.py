@@ -15,6 +15,9 @@ from numba.extending import intrinsic
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.jit import compiled
 
+Pairs = tuple[Floats, Floats, Floats, int]
+"""The points of some rows, the columns of others, the caps and the order."""
+
 FUSED = {"contract"}
 SUMS = {"contract", "reassoc", "nsz"}
 _FAR = 1e6  # a squared distance with no correlation left; an infinite one would give NaN
@@ -89,10 +92,9 @@ def to_slopes(row: Floats, order: int, amplitude: float) -> None:
 
 
 @compiled()
-def fill(
-    points: Floats, columns: Floats, caps: Floats, order: int, amplitude: float, triangle: bool, out: Floats
-) -> None:
+def fill(pairs: Pairs, amplitude: float, triangle: bool, out: Floats) -> None:
     """Covariances of each point with each column; with `triangle`, only from the diagonal on."""
+    points, columns, caps, order = pairs
     for j in range(len(points)):
         first = j if triangle else 0
         row = out[j, first:]
@@ -101,10 +103,9 @@ def fill(
 
 
 @compiled()
-def fill_band(
-    points: Floats, columns: Floats, caps: Floats, order: int, ends: Positions, scale: Floats, band: Floats
-) -> None:
+def fill_band(pairs: Pairs, ends: Positions, scale: Floats, band: Floats) -> None:
     """LAPACK's lower band: band[j, i] = scale[j] × correlation(j, j + i) × scale[j + i], up to ends[j]."""
+    points, columns, caps, order = pairs
     for j in range(len(points)):
         row, others = band[j, : ends[j] - j], scale[j:]
         _distances(points[j], columns, caps, j, row)
@@ -115,20 +116,13 @@ def fill_band(
 
 @compiled(fastmath=SUMS)
 def square_gradient(
-    points: Floats,
-    columns: Floats,
-    caps: Floats,
-    order: int,
-    amplitude: float,
-    weights: Floats,
-    precision: Floats,
-    gradient: Floats,
-    moved: Floats,
+    pairs: Pairs, amplitude: float, weights: Floats, precision: Floats, gradient: Floats, moved: Floats
 ) -> None:
     """For each input's D = ∂K/∂log ℓ, add ½ tr((ααᵀ − K⁻¹) D) to `gradient` and Dα to `moved`.
 
     `weights` is α, and `precision[j, j:]` holds K⁻¹.
     """
+    points, columns, caps, order = pairs
     scratch = np.empty(len(points))
     for j in range(len(points) - 1):
         slope, own, others, inverse = scratch[j + 1 :], weights[j], weights[j + 1 :], precision[j, j + 1 :]
@@ -148,16 +142,9 @@ def square_gradient(
 
 
 @compiled(fastmath=SUMS)
-def cross_gradient(
-    points: Floats,
-    columns: Floats,
-    caps: Floats,
-    order: int,
-    amplitude: float,
-    adjoint: Floats,
-    gradient: Floats,
-) -> None:
+def cross_gradient(pairs: Pairs, amplitude: float, adjoint: Floats, gradient: Floats) -> None:
     """For each input, add the sum of adjoint × ∂K/∂log ℓ over a rectangular K to `gradient`."""
+    points, columns, caps, order = pairs
     slope = np.empty(columns.shape[1])
     for j in range(len(points)):
         _distances(points[j], columns, caps, 0, slope)
@@ -171,19 +158,12 @@ def cross_gradient(
 
 
 @compiled(fastmath=FUSED)
-def pivoted_cholesky(
-    points: Floats,
-    columns: Floats,
-    caps: Floats,
-    order: int,
-    tolerance: float,
-    features: Floats,
-    pivots: Positions,
-) -> int:
+def pivoted_cholesky(pairs: Pairs, tolerance: float, features: Floats, pivots: Positions) -> int:
     """Fill rows of `features` until featuresᵀ features is within `tolerance` of the correlations.
 
     Returns the rank, or one more than the room in `features` if the tolerance is not reached.
     """
+    points, columns, caps, order = pairs
     count = len(points)
     left = np.empty(count)
     for i in range(count):

@@ -77,7 +77,7 @@ class GPPredictor(Uncached):
             inputs, rows = distinct_rows(inputs)  # inputs that repeated in training will repeat here
         parts = []
         for process in self.processes:
-            noise = None if not with_std else 0.0 if latent else process.noise_variance(inputs, known)
+            noise = process.noise_variance(inputs, known, latent) if with_std else None
             parts.append(process.predict(inputs, noise))
         mean, std = by_target(parts)
         return (mean, std) if rows is None else (mean[rows], std[rows])

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from calibrant.core.arrays import Floats, Mask, Positions
+from calibrant.core.errors import LimitError
 from calibrant.gp import linalg
+from calibrant.gp.plan import fits_in_memory
 from calibrant.gp.sites import JITTER, Sites
 from calibrant.gp.solvers.base import Cells, Solver, Uncached
 
@@ -33,8 +35,12 @@ class Process(Uncached):
         """The standardised known noise that a new row is taken to have."""
         return max(float(np.mean(self.sites.known_noise)) - JITTER, 0.0)
 
-    def noise_variance(self, X: Floats, known: Floats | float | None = None) -> Floats | float:
-        """The standardised noise of new observations; `known` is in the target's units."""
+    def noise_variance(
+        self, X: Floats, known: Floats | float | None = None, latent: bool = False
+    ) -> Floats | float:
+        """The standardised noise of new observations; none if `latent`. `known` is in the target's units."""
+        if latent:
+            return 0.0
         known = self.known_noise if known is None else known / self.scale**2
         return self.solver.covariance.noise_variance(X) + known
 
@@ -44,13 +50,19 @@ class Process(Uncached):
         std = variance if noise is None else self.scale * np.sqrt(np.maximum(variance, 0.0) + noise)
         return self.offset + self.scale * mean, std
 
-    def covariance(self, X: Floats, noise: Floats | float, prior: bool = False) -> Floats:
-        """The covariance between rows with this noise added."""
-        solver = self.solver
-        matrix = linalg.mirrored(solver.covariance.lower(X)) if prior else solver.joint_covariance(X)
+    def joint(self, X: Floats, noise: Floats | float, prior: bool = False) -> tuple[Floats, Floats]:
+        """The mean of some rows, and the covariance between them with this noise added."""
+        if not fits_in_memory(5 * len(X) ** 2):
+            raise LimitError(
+                f"The covariance between {len(X):,} rows does not fit in memory. Use fewer rows, or "
+                "return_std."
+            )
+        matrix = (
+            linalg.mirrored(self.solver.covariance.lower(X)) if prior else self.solver.joint_covariance(X)
+        )
         np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0.0) + noise)
         matrix *= self.scale**2
-        return matrix
+        return np.full(len(X), self.offset) if prior else self.predict(X, None)[0], matrix
 
     @cached_property
     def _copied(self) -> Mask:

@@ -31,10 +31,8 @@ class Sites:
     def within(self, white: Floats | float) -> float:
         """What the scatter inside sites adds to the log likelihood of their means."""
         variance = white + self.known_noise
-        terms = (
-            self.scatter / variance + (self.counts - 1) * (np.log(variance) + LOG_2PI) + np.log(self.counts)
-        )
-        return -0.5 * float(terms.sum())
+        normalisers = (self.counts - 1) * (np.log(variance) + LOG_2PI)
+        return -0.5 * float((self.scatter / variance + normalisers + np.log(self.counts)).sum())
 
     def within_slope(self, white: float) -> tuple[float, float]:
         """The derivative of `within` by log(white), and its expected curvature."""
@@ -48,17 +46,11 @@ class Sites:
         known = self.known_noise[chosen] if isinstance(self.known_noise, np.ndarray) else self.known_noise
         return Sites(self.X[chosen], self.counts[chosen], self.means[chosen], self.scatter[chosen], known)
 
-    def on_inputs(self, kept: Positions) -> "Sites":
-        """The same sites with only some inputs."""
-        return self if len(kept) == self.X.shape[1] else replace(self, X=self.X.take(kept, axis=1))
-
     def sample(self, size: int, seed: int) -> "Sites":
         """At most `size` sites. With one seed, a smaller sample is part of a larger one."""
-        return (
-            self
-            if size >= len(self)
-            else self.take(np.random.default_rng(seed).permutation(len(self))[:size])
-        )
+        if size >= len(self):
+            return self
+        return self.take(np.random.default_rng(seed).permutation(len(self))[:size])
 
 
 def distinct_rows(X: Floats) -> tuple[Floats, Positions]:
@@ -93,11 +85,13 @@ def count_copies_once(sites: Sites) -> Sites:
     copied = repeated & (sites.scatter <= 1e-24 * sites.counts * (1 + sites.means**2))
     if copied.sum() < 0.8 * repeated.sum():
         return sites
-    return Sites(sites.X, np.where(copied, 1.0, sites.counts), sites.means, sites.scatter, sites.known_noise)
+    return replace(sites, counts=np.where(copied, 1.0, sites.counts))
 
 
-def standard_units(rows: Floats) -> tuple[Floats, Floats]:
-    """The offset and the scale that standardise each row. A constant one becomes zero."""
+def standard_units(rows: Floats, wanted: bool = True) -> tuple[Floats, Floats]:
+    """The offset and the scale that standardise each row, if `wanted`. A constant one becomes zero."""
+    if not wanted:
+        return np.zeros(len(rows)), np.ones(len(rows))
     constant = rows.min(axis=1) == rows.max(axis=1)
     offset = np.where(constant, rows[:, 0], rows.mean(axis=1))
     return offset, np.where(constant, np.where(offset == 0, 1.0, np.abs(offset)), rows.std(axis=1))

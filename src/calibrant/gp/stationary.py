@@ -42,9 +42,8 @@ class Stationary:
         if self.inputs is None:
             return self.length_scales
         scales = np.full(len(input_scale), np.inf)
-        for start, width, scale in zip(
-            self.inputs.starts, self.inputs.widths, self.length_scales, strict=True
-        ):
+        starts, widths = self.inputs.starts, self.inputs.widths
+        for start, width, scale in zip(starts, widths, self.length_scales, strict=True):
             own = slice(start, start + width)
             # Two categories differ in two indicators, each by 1 before it was standardised.
             scales[own] = scale if width == 1 else math.sqrt(2) * scale / input_scale[own]
@@ -53,10 +52,6 @@ class Stationary:
     def points(self, X: Floats) -> Floats:
         """Rows in units of the length scales."""
         return np.divide(self._read(X), self.length_scales, order="C")
-
-    def columns(self, X: Floats) -> Floats:
-        """`points`, transposed."""
-        return np.divide(self._read(X).T, self.length_scales[:, None], order="C")
 
     def _read(self, X: Floats) -> Floats:
         return X if self.inputs is None else self.inputs.read(X)
@@ -69,19 +64,19 @@ class Stationary:
 
     def pairs(self, A: Floats, B: Floats) -> tuple[Floats, Floats, Floats, int]:
         """What each compiled loop takes first: the points of A, the columns of B, the caps and the order."""
-        columns = self.columns(B)
+        columns = np.divide(self._read(B).T, self.length_scales[:, None], order="C")
         return self.points(A), columns, self.caps(len(columns)), self.order
 
     def cross(self, A: Floats, B: Floats) -> Floats:
         """Latent covariances, (len(A), len(B)), in Fortran order."""
         out = np.empty((len(B), len(A)))
-        loops().fill(*self.pairs(B, A), self.amplitude, False, out)
+        loops().fill(self.pairs(B, A), self.amplitude, False, out)
         return out.T
 
     def lower(self, X: Floats, out: Floats | None = None) -> Floats:
         """The lower triangle of `cross(X, X)`; zeros above."""
         out = np.zeros((len(X), len(X)), order="F") if out is None else out
-        loops().fill(*self.pairs(X, X), self.amplitude, True, out.T)
+        loops().fill(self.pairs(X, X), self.amplitude, True, out.T)
         return out
 
     def variance(self, X: Floats) -> Floats:
@@ -96,7 +91,7 @@ class Stationary:
         """Pivoted Cholesky: pivots, features (rank, rows), and whether the relative tolerance was reached."""
         most = min(most, len(X))
         features, pivots = np.empty((most, len(X))), np.empty(most, dtype=np.intp)
-        rank = loops().pivoted_cholesky(*self.pairs(X, X), tolerance, features, pivots)
+        rank = loops().pivoted_cholesky(self.pairs(X, X), tolerance, features, pivots)
         features = features[:rank]
         features *= math.sqrt(self.amplitude)
         return pivots[:rank], features, rank <= most

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from calibrant.gp.family import default_family
+from calibrant.gp.family import LONGEST_SCALE
 from calibrant.gp.process import Process
 from calibrant.gp.solvers.combined import Combined
 from calibrant.gp.solvers.lowrank import Inducing
@@ -50,7 +50,7 @@ def summarise(process: Process, kernel: Kernel, input_scale: np.ndarray) -> GPSu
     order = np.lexsort((y, position)) if len(solver.X) < len(y) else np.arange(0)
     repeated = (np.diff(position[order]) == 0) & (np.diff(y[order]) == 0)
     scales = covariance.column_scales(input_scale) if isinstance(covariance, Stationary) else np.empty(0)
-    scales = np.where(np.isinf(scales), default_family(1).high[1], scales)
+    scales = np.where(np.isinf(scales), LONGEST_SCALE, scales)
     trend, local = (solver.trend, solver.local) if isinstance(solver, Combined) else (solver, solver)
     if len(scales) and (input_scale != 1).any():
         scales = scales * input_scale

@@ -8,7 +8,6 @@ from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.gp.default import default_design
 from calibrant.gp.design import Design
 from calibrant.gp.family import default_family
-from calibrant.gp.inputs import Inputs
 from calibrant.gp.neighbour_process import NeighbourProcess
 from calibrant.gp.plan import Plan
 from calibrant.gp.predictor import GPPredictor
@@ -38,26 +37,23 @@ class Tuned:
 
     def condition(self, X: Floats, y: Floats) -> GPPredictor:
         """The process on these rows, by the solver that was chosen."""
-        (offset,), (scale,) = standard_units(y[None])
-        targets = (y - offset) / scale
+        targets, *units = _standardised(y)
         sites, position = _sites((X - self.input_offset) / self.input_scale, targets)
         solver = self.design.condition(sites, Plan(seed=self.seed, n_sites=len(sites)))
         if isinstance(solver, Inducing) and not solver.exact:
             solver = Pivots.of(solver, sites.means)
-        process = Process(solver, sites, position, targets, float(offset), float(scale))
+        process = Process(solver, sites, position, targets, *units)
         return GPPredictor([process], self.input_offset, self.input_scale)
 
     def by_neighbours(self, X: Floats, y: Floats, count: int = 24) -> NeighbourProcess:
         """The process on these rows, each prediction from the nearest `count` of them."""
-        (offset,), (scale,) = standard_units(y[None])
+        targets, *units = _standardised(y)
         assert self.covariance.inputs is not None
         covariance, columns = replace(self.covariance, inputs=None), self.covariance.inputs.starts
-        units = self.input_offset[columns], self.input_scale[columns]
+        offset, scale = self.input_offset[columns], self.input_scale[columns]
         noise = np.full(len(y), covariance.noise + JITTER)
-        solver = Neighbours(
-            covariance, (X[:, columns] - units[0]) / units[1], noise, (y - offset) / scale, count
-        )
-        return NeighbourProcess(solver, columns, *units, float(offset), float(scale))
+        solver = Neighbours(covariance, (X[:, columns] - offset) / scale, noise, targets, count)
+        return NeighbourProcess(solver, columns, offset, scale, *units)
 
 
 def tune(
@@ -75,20 +71,22 @@ def tune(
     X is finite, and its `categorical` columns hold whole numbers. `rows` caps the rows whose likelihood is
     maximised. Neighbours predict each of them without its group.
     """
-    categorical = np.zeros(X.shape[1], dtype=bool) if categorical is None else categorical
     input_offset, input_scale = standard_units(X.T)
-    input_offset[categorical], input_scale[categorical] = 0.0, 1.0
-    columns, family = np.arange(X.shape[1]), default_family(X.shape[1], categorical)
-    (offset,), (scale,) = standard_units(y[None])
-    sites, position = _sites((X - input_offset) / input_scale, (y - offset) / scale)
+    if categorical is not None:
+        input_offset[categorical], input_scale[categorical] = 0.0, 1.0
+    sites, position = _sites((X - input_offset) / input_scale, _standardised(y)[0])
     site_groups = None
     if groups is not None:
         site_groups = np.empty(len(sites), dtype=np.intp)
         site_groups[position] = groups
     plan = Plan(solver, seed=seed, n_sites=len(sites), searched=rows)
-    inputs = Inputs(columns, np.ones_like(columns))
-    design, _ = default_design(sites, inputs, family, plan, site_groups)
+    design, _ = default_design(sites, default_family(X.shape[1], categorical), plan, site_groups)
     return Tuned(design, input_offset, input_scale, seed)
+
+
+def _standardised(y: Floats) -> tuple[Floats, float, float]:
+    (offset,), (scale,) = standard_units(y[None])
+    return (y - offset) / scale, float(offset), float(scale)
 
 
 def _sites(X: Floats, y: Floats) -> tuple[Sites, Positions]:

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibrant.core.arrays import Positions
 from calibrant.gp.family import MATERN_ORDERS, Family, to_theta
-from calibrant.gp.plan import threads_for
-from calibrant.gp.search.local import RESTARTS_UP_TO, WEAK_SIGNAL, sample_sizes
-from calibrant.gp.search.newton import Maximum, ascend
+from calibrant.gp.search.local import RESTARTS_UP_TO, WEAK_SIGNAL, climb, sample_sizes
+from calibrant.gp.search.newton import Maximum
 from calibrant.gp.search.objectives import exact_objective
-from calibrant.gp.search.prior import log_prior, with_prior
-from calibrant.gp.search.screening import used_inputs
+from calibrant.gp.search.prior import log_prior
+from calibrant.gp.search.screening import screened
 from calibrant.gp.sites import Sites
 
 _EVIDENCE = 1.0  # nats by which another smoothness must be better
@@ -24,29 +22,26 @@ _KEPT_BY_A_SAMPLE = 48  # all rows may show the worth of an input that a sample 
 
 def default_search(
     sites: Sites, family: Family, seed: int, orders: tuple[int, ...] = MATERN_ORDERS
-) -> tuple[Family, Positions, Maximum]:
-    """The family with the best order and start, the inputs that it is on, and the maximum."""
-    kept = np.arange(sites.X.shape[1])
-    fewest = min(_ROWS_PER_INPUT * len(kept), len(sites))
+) -> tuple[Family, Maximum]:
+    """The family with the best order, inputs and start, and the maximum."""
+    fewest = min(_ROWS_PER_INPUT * family.n_scales, len(sites))
     for size in [size for size in sample_sizes(len(sites), family) if size >= fewest]:
-        sample = sites.sample(size, seed).on_inputs(kept)
+        sample = sites.sample(size, seed)
         family, best = _climb(sample, family)
         if family.start[-1] > WEAK_SIGNAL and size <= RESTARTS_UP_TO:  # what passes for noise may be detail
             finer, found = _climb(sample, _finer(family))
             family, best = (finer, found) if found.value > best.value else (family, best)
         least = _FEW_INPUTS if size == len(sites) else _KEPT_BY_A_SAMPLE
-        used = used_inputs(exact_objective(sample, family), family, least)
-        if len(used) < len(kept):
-            kept, sample = kept[used], sample.on_inputs(used)
-            family, best = _climb(sample, family.on_inputs(used))
+        fewer = screened(exact_objective(sample, family), family, least)
+        if fewer is not family:
+            family, best = _climb(sample, fewer)
         family, best = _best_order(sample, family, best, orders)
-    return family, kept, best
+    return family, best
 
 
 def _finer(family: Family) -> Family:
     """The family, starting at short length scales and little noise."""
-    n_inputs = len(family.start) - 2
-    return replace(family, start=np.r_[1.0, np.full(n_inputs, _SHORT * n_inputs**0.5), 0.1])
+    return replace(family, start=np.r_[1.0, np.full(family.n_scales, _SHORT * family.n_scales**0.5), 0.1])
 
 
 def _best_order(
@@ -64,9 +59,7 @@ def _best_order(
 
 
 def _climb(sites: Sites, family: Family, rival: float = -np.inf) -> tuple[Family, Maximum]:
-    objective = with_prior(exact_objective(sites, family), family)
-    with threads_for(len(sites)):
-        best = ascend(objective, to_theta(family.start), *family.log_bounds, _ACCURACY, rival=rival)
+    best = climb(sites, family, to_theta(family.start), _ACCURACY, rival)
     return family.starting_at(best.theta), best
 
 
@@ -78,7 +71,7 @@ def widened(family: Family, best: Maximum, rows: float, candidates: int) -> Fami
     Inputs that survived among more `candidates` are partly the lucky ones, and count for more.
     """
     undecided = float(np.linalg.solve(best.curvature, log_prior(best.theta)[2]).trace())
-    kept = len(best.theta) - 2
+    kept = family.n_scales
     decided = min(len(best.theta) - undecided + 2 + kept * np.log(candidates / kept), 0.6 * rows)
     start = family.start.copy()
     start[[0, -1]] *= (rows + decided) / (rows - decided)

@@ -59,9 +59,8 @@ class Pairs:
 def differentiate(kernel: kernels.Kernel, pairs: Pairs) -> tuple[Floats | float, Pullback]:
     """The kernel's value for each pair, and the way to its gradient."""
     if type(kernel) in (kernels.Sum, kernels.Product):
-        (left, pull_left), (right, pull_right) = (
-            differentiate(part, pairs) for part in (kernel.k1, kernel.k2)
-        )
+        left, pull_left = differentiate(kernel.k1, pairs)
+        right, pull_right = differentiate(kernel.k2, pairs)
         if type(kernel) is kernels.Sum:
             return left + right, lambda W: pull_left(W) + pull_right(W)
         return left * right, lambda W: pull_left(W * right) + pull_right(W * left)
@@ -92,7 +91,8 @@ def _term(kernel: kernels.Kernel, pairs: Pairs) -> Term | None:
         return _decay(0.5 * squares), {"length_scale": squares}
     if type(kernel) is kernels.RationalQuadratic:
         excess = pairs.squares * (0.5 / (kernel.alpha * kernel.length_scale**2))
-        exponent, share = kernel.alpha * np.log1p(excess), kernel.alpha * excess / (1 + excess)
+        exponent = kernel.alpha * np.log1p(excess)
+        share = kernel.alpha * excess / (1 + excess)
         return _decay(exponent), {"length_scale": 2 * share, "alpha": share - exponent}
     if type(kernel) is kernels.ExpSineSquared:
         # With t = tan(angle), sin² = t² / (1 + t²) and sin × cos = t / (1 + t²): one slow function, not two.

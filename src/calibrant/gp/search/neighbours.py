@@ -8,12 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from calibrant.core.arrays import Floats, Positions
+from calibrant.core.budget import BUDGET
 from calibrant.core.rows import random_stream
 from calibrant.gp.family import MATERN_ORDERS, Family, to_theta
 from calibrant.gp.linalg import LOG_2PI
+from calibrant.gp.plan import Plan
 from calibrant.gp.search.newton import Derivatives, Maximum, Objective, ascend
 from calibrant.gp.search.prior import with_prior
-from calibrant.gp.search.screening import used_inputs
+from calibrant.gp.search.screening import screened
 from calibrant.gp.sites import Sites
 from calibrant.gp.solvers.neighbours import Neighbours, in_chunks, own
 
@@ -25,16 +27,14 @@ _FEWEST = 1000
 _CHUNK = 512
 
 
-def neighbour_search(
-    sites: Sites, family: Family, seed: int, rows: int, groups: Positions | None = None
-) -> tuple[Family, Positions]:
-    """The family, with the best parameters as its start, and the inputs that it is on.
+def neighbour_search(sites: Sites, family: Family, plan: Plan, groups: Positions | None = None) -> Family:
+    """The family, with the best parameters as its start. Each sampled site is predicted without its group.
 
-    `rows` sites are predicted, each without its group. The default family also picks its
-    smoothness and drops inputs that do not matter.
+    The default family also picks its smoothness and drops inputs that do not matter.
     """
-    sample = random_stream(seed, "neighbour search").permutation(len(sites))[:rows]
-    kept, choosing = np.arange(sites.X.shape[1]), family.default
+    rows = plan.searched or BUDGET.process_searched
+    sample = random_stream(plan.seed, "neighbour search").permutation(len(sites))[:rows]
+    choosing = family.inputs is not None
     if choosing:
         family = replace(family, order=3)
     for turn, (share, count) in enumerate(_ROUNDS):
@@ -45,21 +45,19 @@ def neighbour_search(
         family, best = max(zip(rivals, maxima, strict=True), key=lambda pair: pair[1].value)
         family = family.starting_at(best.theta)
         if choosing and turn > 0:
-            used = used_inputs(left_out_objective(sites, family, tested, neighbours), family, _FEW_INPUTS)
-            family, kept, sites = family.on_inputs(used), kept[used], sites.on_inputs(used)
-    return family, kept
+            family = screened(left_out_objective(sites, family, tested, neighbours), family, _FEW_INPUTS)
+    return family
 
 
 def _neighbours(
     sites: Sites, family: Family, tested: Positions, count: int, groups: Positions | None
 ) -> Positions:
-    covariance = family.covariance(family.start)
+    covariance = family.fitted
     index = Neighbours(covariance, sites.X, sites.counts, sites.means, count).index
     index, barred = (index, own(tested)) if groups is None else (index.labelled(groups), own(groups[tested]))
     points = covariance.points(sites.X[tested])
-    return np.vstack(
-        in_chunks(lambda rows: index.nearest(points[rows], count, barred[rows]), len(tested), _CHUNK)
-    )
+    found = in_chunks(lambda rows: index.nearest(points[rows], count, barred[rows]), len(tested), _CHUNK)
+    return np.vstack(found)
 
 
 def _climb(sites: Sites, family: Family, tested: Positions, neighbours: Positions) -> Maximum:
@@ -71,9 +69,9 @@ def left_out_objective(sites: Sites, family: Family, tested: Positions, neighbou
     """The log density of some sites, each given its neighbours; the curvature is Fisher's information."""
     used, positions = np.unique(np.column_stack([neighbours, tested]), return_inverse=True)
     positions = positions.reshape(len(tested), -1)
-    near = sites.take(used)  # a step must not cost a pass over all sites
+    near = family.read(sites.take(used))  # a step must not cost a pass over all sites
     given = np.where(neighbours < 0, -1, positions[:, :-1])
-    own_sites = sites.take(tested)
+    own_sites = family.read(sites.take(tested))
 
     def evaluate(theta: Floats) -> tuple[float, Derivatives]:
         covariance = family.covariance(np.exp(theta))
@@ -84,29 +82,25 @@ def left_out_objective(sites: Sites, family: Family, tested: Positions, neighbou
             """Rows of: error, variance, the mean's derivatives, the variance's derivatives."""
             mean, variance, (b, alpha), slopes = solver.krige(own_sites.X[rows], given[rows], slopes=True)
             others, itself = given[rows], positions[rows, -1]
-            if family.one_scale:
+            if family.n_scales == 1:
                 slopes = slopes.sum(axis=2, keepdims=True)
             # Scaling amplitude and noise together scales the variance and leaves the mean.
             on_mean, on_variance = b * alpha, b * b
-            return np.column_stack([
-                own_sites.means[rows] - mean,
-                variance + noise[itself],
-                (on_mean * noise[others]).sum(axis=1),
-                slopes[0],
-                -(on_mean * white[others]).sum(axis=1),
-                variance - (on_variance * noise[others]).sum(axis=1),
-                slopes[1],
-                (on_variance * white[others]).sum(axis=1) + white[itself],
-            ])  # fmt: skip
+            errors, variances = own_sites.means[rows] - mean, variance + noise[itself]
+            mean_by_amplitude = (on_mean * noise[others]).sum(axis=1)
+            mean_by_noise = -(on_mean * white[others]).sum(axis=1)
+            variance_by_amplitude = variance - (on_variance * noise[others]).sum(axis=1)
+            variance_by_noise = (on_variance * white[others]).sum(axis=1) + white[itself]
+            of_mean = mean_by_amplitude, slopes[0], mean_by_noise
+            of_variance = variance_by_amplitude, slopes[1], variance_by_noise
+            return np.column_stack([errors, variances, *of_mean, *of_variance])
 
         table = np.vstack(in_chunks(terms, len(tested), _CHUNK))
         deviation = np.sqrt(table[:, 1:2])
         z = table[:, 0] / deviation[:, 0]
         of_mean, of_variance = np.hsplit(table[:, 2:] / deviation, 2)
         of_variance = of_variance / deviation
-        value = -0.5 * float((z**2 + np.log(table[:, 1]) + LOG_2PI).sum()) + own_sites.within(
-            covariance.noise
-        )
+        value = own_sites.within(covariance.noise) - 0.5 * float((z**2 + np.log(table[:, 1]) + LOG_2PI).sum())
 
         def derivatives() -> tuple[Floats, Floats]:
             gradient = z @ of_mean + 0.5 * (z**2 - 1) @ of_variance

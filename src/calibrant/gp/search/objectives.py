@@ -21,7 +21,9 @@ def exact_objective(sites: Sites, family: Family, rough: bool = False) -> Object
 
     A `rough` gradient is only good enough to get near a maximum.
     """
-    workspace, repeats = np.zeros((len(sites), len(sites)), order="F"), sites.counts.max() > 1
+    sites = family.read(sites)
+    workspace = np.zeros((len(sites), len(sites)), order="F")
+    repeats = sites.counts.max() > 1
 
     def evaluate(theta: Floats) -> tuple[float, Derivatives]:
         covariance = family.covariance(np.exp(theta))
@@ -46,9 +48,7 @@ def _exact_derivatives(
     benign = len(X) > 250 and noise.min() > (3e-5 if rough else 1e-3) * covariance.amplitude
     precision = linalg.invert_in_place(factor, roughly=benign)
     slopes, moved = np.zeros(X.shape[1]), np.zeros(X.shape[::-1])
-    loops().square_gradient(
-        *covariance.pairs(X, X), covariance.amplitude, weights, precision.T, slopes, moved
-    )
+    loops().square_gradient(covariance.pairs(X, X), covariance.amplitude, weights, precision.T, slopes, moved)
     if len(covariance.length_scales) == 1:
         slopes, moved = slopes.sum(keepdims=True), moved.sum(axis=0)
     # The amplitude's D is K less the noise, so its terms need no pass over the matrix.
@@ -90,7 +90,7 @@ def _bound_gradient(sites: Sites, covariance: Stationary, solver: Inducing, gram
 
     def accumulate(X: Floats, adjoint: Floats) -> None:
         adjoint = np.ascontiguousarray(adjoint.T)
-        loops().cross_gradient(*covariance.pairs(X, basis.pivots), covariance.amplitude, adjoint, slopes)
+        loops().cross_gradient(covariance.pairs(X, basis.pivots), covariance.amplitude, adjoint, slopes)
 
     inside = np.outer(coefficients, coefficients) + gram - learned
     accumulate(basis.pivots, -0.5 * linalg.unwhiten(basis.factor, linalg.unwhiten(basis.factor, inside).T))
@@ -104,17 +104,15 @@ def _bound_gradient(sites: Sites, covariance: Stationary, solver: Inducing, gram
         adjoint += (solver.weights[rows, None] * on_pivots.T).T
         accumulate(sites.X[rows], adjoint)
         if not equal_noise:
-            leverage += (
-                linalg.squared_norms(linalg.whiten(solver.inner, features)) * (share / noise)[rows]
-            ).sum()
+            explained = linalg.squared_norms(linalg.whiten(solver.inner, features))
+            leverage += (explained * (share / noise)[rows]).sum()
     lost = solver.left_out / noise
     amplitude_slope = 0.5 * ((coefficients**2).sum() - learned.trace() - lost.sum())
     noise_slope = 0.5 * ((share * (noise * solver.weights**2 - 1 + lost)).sum() + leverage)
+    noise_slope += sites.within_slope(covariance.noise)[0]
     if len(covariance.length_scales) == 1:
         slopes = slopes.sum(keepdims=True)
-    return np.concatenate(
-        [[amplitude_slope], slopes, [noise_slope + sites.within_slope(covariance.noise)[0]]]
-    )
+    return np.concatenate([[amplitude_slope], slopes, [noise_slope]])
 
 
 def _no_derivatives() -> tuple[Floats, Floats]:

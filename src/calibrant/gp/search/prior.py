@@ -44,4 +44,4 @@ def with_prior(likelihood: Objective, family: Family) -> Objective:
 
         return value + density, with_pull
 
-    return evaluate if family.default else likelihood
+    return likelihood if family.inputs is None else evaluate

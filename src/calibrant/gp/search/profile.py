@@ -12,11 +12,14 @@ from calibrant.gp.plan import BAND_ENTRIES, Plan
 from calibrant.gp.search.ratio import OUTSIDE, REDUCED, narrow_search, wide_search
 from calibrant.gp.sites import Sites
 from calibrant.gp.solvers.banded import Line, band_width, scaled_band
-from calibrant.gp.solvers.basis import Projection, project_exactly
+from calibrant.gp.solvers.basis import project_exactly
 from calibrant.gp.stationary import Stationary
 
 _SMALL = 40  # sites up to which the whole matrix is reduced, which makes every ratio cheap to try
 _LARGE_FLOPS = 2e10  # the most that one evaluation may cost when the plan allows no dense matrix
+
+Reduced = tuple[Floats, Floats] | None
+"""The Gram matrix of features and their products with a target; None if too many would be needed."""
 
 
 class Point(NamedTuple):
@@ -39,30 +42,24 @@ class Geometry:
         self.X, self.counts = self.targets[0].X, self.targets[0].counts
         self.roots = np.sqrt(self.counts)
         self.diameter = math.sqrt((np.ptp(self.X, axis=0) ** 2).sum())
-        self._shared: dict[tuple[float, float], tuple[Floats, list[Floats]] | None] = {}
+        self._shared: dict[tuple[float, float], list[Reduced]] = {}
 
     def correlation(self, log_scale: float) -> Stationary:
         """The covariance of amplitude one at a length scale."""
         return Stationary(self.order, 1.0, np.array([math.exp(log_scale)]), 0.0)
 
-    def reduce(
-        self, log_scale: float, tolerance: float, most: int, target: int, share: bool
-    ) -> tuple[Floats, Floats] | None:
-        """The Gram matrix of the features and their products with a target; None past `most` features."""
+    def reduce(self, log_scale: float, tolerance: float, most: int, target: int, share: bool) -> Reduced:
+        """One target's problem on at most `most` features. With `share`, that of all targets is kept."""
         if not share or len(self.targets) == 1:
-            found = self._project(log_scale, tolerance, most, self.targets[target : target + 1])
-            return None if found is None else (found.gram, found.moments[0])
+            return self._reduce(log_scale, tolerance, most, [self.targets[target]])[0]
         if (log_scale, tolerance) not in self._shared:
-            found = self._project(log_scale, tolerance, most, self.targets)
-            self._shared[log_scale, tolerance] = None if found is None else (found.gram, found.moments)
-        known = self._shared[log_scale, tolerance]
-        return None if known is None else (known[0], known[1][target])
+            self._shared[log_scale, tolerance] = self._reduce(log_scale, tolerance, most, self.targets)
+        return self._shared[log_scale, tolerance][target]
 
-    def _project(
-        self, log_scale: float, tolerance: float, most: int, targets: list[Sites]
-    ) -> Projection | None:
+    def _reduce(self, log_scale: float, tolerance: float, most: int, targets: list[Sites]) -> list[Reduced]:
         means = [sites.means for sites in targets]
-        return project_exactly(self.correlation(log_scale), self.X, self.counts, means, tolerance, most)
+        found = project_exactly(self.correlation(log_scale), self.X, self.counts, means, tolerance, most)
+        return [(found.gram, moments) for moments in found.moments] if found else [None] * len(targets)
 
 
 class Profile:
@@ -106,34 +103,29 @@ class Profile:
         flops = size * width**2 * (1 - 2 * width / (3 * size))
         affordable = geometry.dense or (flops < _LARGE_FLOPS / 4 and 2 * size * width < BAND_ENTRIES)
         # The rank at which pivoting costs as much as the few factorisations that a band would need.
-        most = int(
-            math.sqrt((0.5 * flops + 100 * size * width) / size if affordable else _LARGE_FLOPS / size)
-        )
+        spare_flops = 0.5 * flops + 100 * size * width if affordable else _LARGE_FLOPS
+        most = int(math.sqrt(spare_flops / size))
         if size > _SMALL and most >= 8 and log_scale > self.full_rank_below:
             share = rival > -math.inf  # only the scan's fixed grid is common to all targets
-            if reduced := geometry.reduce(
-                log_scale, tolerance, min(most, size // 2, 1500), self.target, share
-            ):
-                return Point(
-                    *narrow_search(*_tridiagonal(*reduced), self.reduced_problem, accuracy / 10), log_scale
-                )
+            reduced = geometry.reduce(log_scale, tolerance, min(most, size // 2, 1500), self.target, share)
+            if reduced:
+                best = narrow_search(*_tridiagonal(*reduced), self.reduced_problem, accuracy / 10)
+                return Point(*best, log_scale)
             self.full_rank_below = log_scale
         if not affordable:
             return None
         square = size <= _SMALL or width > 0.7 * size
         band = scaled_band(correlation, geometry.X, ends, geometry.roots, size + 1 if square else width)
         if not band[:, 1:].max(initial=0.0) > tolerance:
-            return Point(
-                *narrow_search(band[:, :1].copy(), self.y, self.problem, 1e-5), log_scale, diagonal=True
-            )
+            best = narrow_search(band[:, :1].copy(), self.y, self.problem, 1e-5)
+            return Point(*best, log_scale, diagonal=True)
         if size <= _SMALL:
             matrix = band.ravel()[: size * size].reshape(size, size).T
-            return Point(
-                *narrow_search(*_tridiagonal(matrix, self.y), self.problem, accuracy / 10), log_scale
-            )
-        # Where noise drowns the signal the likelihood is flat, and a search from there would find no slope.
-        start = min(ratio, 2.0)
-        return Point(*wide_search(band, self.y, self.problem, start, rival, accuracy / 10), log_scale)
+            best = narrow_search(*_tridiagonal(matrix, self.y), self.problem, accuracy / 10)
+        else:
+            # Where noise drowns the signal the likelihood is flat, and a search from there finds no slope.
+            best = wide_search(band, self.y, self.problem, min(ratio, 2.0), rival, accuracy / 10)
+        return Point(*best, log_scale)
 
 
 def _tridiagonal(gram: Floats, moments: Floats) -> tuple[Floats, Floats]:

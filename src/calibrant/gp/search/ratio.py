@@ -6,7 +6,6 @@ reduction, when each ratio costs O(rank); or wide, when each costs a Cholesky fa
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from llvmlite.binding import add_symbol
@@ -23,17 +22,15 @@ from calibrant.gp.search.peak import MOST_PROBES, highest, next_probe
 ROWS, OUTSIDE, REDUCED, AMPLITUDE_LOW, AMPLITUDE_HIGH, NOISE_LOW, NOISE_HIGH = range(7)
 
 
-def _routine(library: str, name: str, arguments: int) -> Any:
+def _routine(library: str, name: str, arguments: int) -> types.ExternalFunction:
     # Linked by name rather than by address, so that Numba can cache the code that calls it.
     add_symbol(f"calibrant_{name}", get_cython_function_address(f"scipy.linalg.cython_{library}", name))
     return types.ExternalFunction(f"calibrant_{name}", types.void(*[types.voidptr] * arguments))
 
 
-_dpbtrf, _dpotrf, _dtbsv = (
-    _routine("lapack", "dpbtrf", 6),
-    _routine("lapack", "dpotrf", 5),
-    _routine("blas", "dtbsv", 9),
-)
+_dpbtrf = _routine("lapack", "dpbtrf", 6)
+_dpotrf = _routine("lapack", "dpotrf", 5)
+_dtbsv = _routine("blas", "dtbsv", 9)
 _LOWER, _NO = (np.frombuffer(letter, dtype=np.uint8) for letter in (b"L", b"N"))
 
 
@@ -68,23 +65,14 @@ def _wide_terms(band: Floats, y: Floats, ratio: float, factor: Floats, white: Fl
     numbers = np.empty(5, dtype=np.int32)
     numbers[0], numbers[1], numbers[2], numbers[3] = size, min(width, size) - 1, width, 1
     n, diagonals, stride = numbers[0:].ctypes, numbers[1:].ctypes, numbers[2:].ctypes
+    one, failed = numbers[3:].ctypes, numbers[4:].ctypes
     if width > size:  # a band this wide has the very layout of a square matrix
-        _dpotrf(_LOWER.ctypes, n, factor.ctypes, n, numbers[4:].ctypes)
+        _dpotrf(_LOWER.ctypes, n, factor.ctypes, n, failed)
     else:
-        _dpbtrf(_LOWER.ctypes, n, diagonals, factor.ctypes, stride, numbers[4:].ctypes)
+        _dpbtrf(_LOWER.ctypes, n, diagonals, factor.ctypes, stride, failed)
     if numbers[4] != 0:
         return math.inf, 0.0
-    _dtbsv(
-        _LOWER.ctypes,
-        _NO.ctypes,
-        _NO.ctypes,
-        n,
-        diagonals,
-        factor.ctypes,
-        stride,
-        white.ctypes,
-        numbers[3:].ctypes,
-    )
+    _dtbsv(_LOWER.ctypes, _NO.ctypes, _NO.ctypes, n, diagonals, factor.ctypes, stride, white.ctypes, one)
     log_determinant, quadratic = 0.0, 0.0
     for j in range(size):
         log_determinant += 2 * math.log(factor[j, 0])
@@ -109,9 +97,8 @@ def _likelihood(terms: tuple[float, float], size: int, ratio: float, problem: Fl
 
 @compiled()
 def _log_ratio_bounds(problem: Floats) -> tuple[float, float]:
-    return math.log(problem[NOISE_LOW] / problem[AMPLITUDE_HIGH]), math.log(
-        problem[NOISE_HIGH] / problem[AMPLITUDE_LOW]
-    )
+    least, most = problem[NOISE_LOW] / problem[AMPLITUDE_HIGH], problem[NOISE_HIGH] / problem[AMPLITUDE_LOW]
+    return math.log(least), math.log(most)
 
 
 @compiled()
@@ -123,13 +110,10 @@ def _next_ratio(
     probe = next_probe(probes, values, count, low, high, step, accuracy, 0.0)
     if not math.isnan(probe) or count == len(probes):
         return probe
+    best = probes[highest(values, count)]
     for kink in (problem[NOISE_LOW] / problem[AMPLITUDE_LOW], problem[NOISE_HIGH] / problem[AMPLITUDE_HIGH]):
         probe = math.log(kink)
-        if (
-            low < probe < high
-            and abs(probe - probes[highest(values, count)]) < step
-            and _new(probe, probes, count)
-        ):
+        if low < probe < high and abs(probe - best) < step and _new(probe, probes, count):
             return probe
     return math.nan
 
@@ -176,9 +160,8 @@ def wide_search(
     while not math.isnan(probe):
         ratio = math.exp(probe)
         probes[count] = probe
-        value, amplitudes[count] = _likelihood(
-            _wide_terms(band, y, ratio, factor, white), size, ratio, problem
-        )
+        terms = _wide_terms(band, y, ratio, factor, white)
+        value, amplitudes[count] = _likelihood(terms, size, ratio, problem)
         values[count] = value
         count += 1
         if count == 1 and value == -math.inf and probe < high:  # too little noise to factorise

@@ -75,13 +75,11 @@ def _subdivided(profile: Profile, points: Scan) -> Scan:
     rival = max((point.value for point in points if point), default=math.inf)
     finer = points[:1]
     for index, (longer, shorter) in enumerate(pairwise(points)):
-        if (
-            longer
-            and shorter
-            and _ceiling(points, index, index + 1) > max(rival - 1, max(longer, shorter).value + 0.01)
-        ):
-            middle = (longer.log_scale + shorter.log_scale) / 2
-            finer.append(profile.at(middle, max(longer, shorter).ratio, _ROUGH, rival))
+        if longer and shorter:
+            better = max(longer, shorter)
+            if _ceiling(points, index, index + 1) > max(rival - 1, better.value + 0.01):
+                middle = (longer.log_scale + shorter.log_scale) / 2
+                finer.append(profile.at(middle, better.ratio, _ROUGH, rival))
         finer.append(shorter)
     return finer
 

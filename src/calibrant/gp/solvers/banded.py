@@ -49,7 +49,7 @@ def band_width(ends: Positions) -> int:
 def scaled_band(covariance: Stationary, X: Floats, ends: Positions, scale: Floats, width: int) -> Floats:
     """Correlations of sorted rows, scaled on both sides; band[j, i] is entry (j + i, j)."""
     band = np.zeros((len(X), width))
-    loops().fill_band(*covariance.pairs(X, X), ends, scale, band)
+    loops().fill_band(covariance.pairs(X, X), ends, scale, band)
     return band
 
 
@@ -147,7 +147,8 @@ class Banded(GlobalSolver):
 
 
 def _band_factor(covariance: Stationary, X: Floats, noise: Floats, line: Line) -> Floats:
-    ends, scale = line.ends(covariance.reach(NEGLIGIBLE)), np.full(len(X), np.sqrt(covariance.amplitude))
+    ends = line.ends(covariance.reach(NEGLIGIBLE))
+    scale = np.full(len(X), np.sqrt(covariance.amplitude))
     band = scaled_band(covariance, X[line.order], ends, scale, band_width(ends))
     band[:, 0] += noise[line.order]
     factor, failed = lapack.dpbtrf(band.T, lower=True, overwrite_ab=True)

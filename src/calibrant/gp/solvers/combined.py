@@ -1,7 +1,6 @@
 """Inducing points for the smooth trend, and neighbours for what the trend leaves over."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,12 +24,6 @@ class Combined(Solver):
 
     trend: Inducing
     local: Neighbours
-
-    @classmethod
-    def of(cls, trend: Inducing, local: Neighbours) -> Self:
-        """The sum of the two."""
-        covariance = replace(trend.covariance, noise=local.covariance.noise)  # type: ignore[type-var]
-        return cls(covariance, local.X, local.noise, trend, local)
 
     def log_likelihood(self) -> float:
         """That of the residuals, less the price of the trend's coefficients."""

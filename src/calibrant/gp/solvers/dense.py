@@ -42,9 +42,8 @@ class Dense(GlobalSolver):
                 cross = self.covariance.cross(X[rows], self.X)
                 mean[rows] = linalg.product(cross, self.weights)
                 if with_variance:
-                    white = blas.dtrmm(
-                        1.0, self._inverse_factor, cross, side=1, lower=1, trans_a=1, overwrite_b=1
-                    )
+                    inverse = self._inverse_factor
+                    white = blas.dtrmm(1.0, inverse, cross, side=1, lower=1, trans_a=1, overwrite_b=1)
                     variance[rows] -= linalg.squared_norms(white.T)
             else:
                 cross = self.covariance.cross(self.X, X[rows])

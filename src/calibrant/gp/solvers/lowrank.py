@@ -54,11 +54,8 @@ class Inducing(GlobalSolver):
         for rows in linalg.blocks(len(X), len(self.basis)):
             features, left_out = self.basis.features(X[rows])
             mean = linalg.product(features.T, self.coefficients)
-            moments[:, rows] = (
-                mean,
-                left_out + linalg.squared_norms(linalg.whiten(self.inner, features)),
-                left_out,
-            )
+            variance = left_out + linalg.squared_norms(linalg.whiten(self.inner, features))
+            moments[:, rows] = mean, variance, left_out
         return moments
 
     def joint_covariance(self, X: Floats, kept: Floats | None = None) -> Floats:
@@ -104,9 +101,8 @@ class Inducing(GlobalSolver):
         X, weight = self.X[sites], share / self.noise[sites]
         own = project(self.basis, X, weight, [residuals])
         inner = linalg.cholesky(linalg.lower_gram(self.inner) - own.gram)
-        moved, variance, left_out = replace(
-            self, inner=inner, coefficients=linalg.solve(inner, own.moments[0])
-        ).moments(X)
+        without = replace(self, inner=inner, coefficients=linalg.solve(inner, own.moments[0]))
+        moved, variance, left_out = without.moments(X)
         return residuals + moved, variance - left_out + 1 / weight
 
     def unexplained(self) -> Floats:

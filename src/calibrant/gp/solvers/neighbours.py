@@ -68,10 +68,8 @@ class Neighbours(Solver):
         """Predict each row from the sites given for it."""
         from calibrant.gp.neighbours.kriging import krige  # imports Numba
 
-        points, shape = (
-            self.covariance.points(X),
-            (self._caps, self.covariance.order, self.covariance.amplitude),
-        )
+        points = self.covariance.points(X)
+        shape = self._caps, self.covariance.order, self.covariance.amplitude
         if points.shape[1] != len(self._caps):
             raise ValueError(f"expected {len(self._caps)} inputs; got {points.shape[1]}")
         moments = np.empty((2, len(X)))
@@ -112,7 +110,8 @@ class Neighbours(Solver):
     def log_likelihood(self) -> float:
         """Vecchia's: each site given its neighbours among those before it, in a random order."""
         turn = random_stream(0, "Vecchia order").permutation(len(self.X))
-        errors, variances = self._errors(turn, from_own_on(turn))
+        from_own_on = np.column_stack([turn, np.full(len(turn), turn.max())])
+        errors, variances = self._errors(turn, from_own_on)
         return -0.5 * float((errors**2 / variances + np.log(variances) + linalg.LOG_2PI).sum())
 
     def leave_one_out(self, sites: Positions | None = None) -> tuple[Floats, Floats]:
@@ -121,10 +120,8 @@ class Neighbours(Solver):
         return self.y[sites] - mean, variance + self.noise[sites]
 
     def leave_groups_out(self, cells: Cells) -> tuple[Floats, Floats]:
-        site = cells.site
-        split = replace(
-            self, X=self.X[site], noise=self.noise[site] / cells.share, y=self.y[site] + cells.offset
-        )
+        noise, y = self.noise[cells.site] / cells.share, self.y[cells.site] + cells.offset
+        split = replace(self, X=self.X[cells.site], noise=noise, y=y)
         return split._errors(cells.group, own(cells.group))
 
     def _weights(self, X: Floats) -> tuple[Positions, Floats]:
@@ -157,11 +154,6 @@ class Neighbours(Solver):
 def own(labels: Positions) -> Positions:
     """Bar each row from its own label."""
     return np.column_stack([labels, labels])
-
-
-def from_own_on(labels: Positions) -> Positions:
-    """Bar each row from its own label and all later ones."""
-    return np.column_stack([labels, np.full(len(labels), labels.max())])
 
 
 def in_chunks(work: Callable[[slice], Result], count: int, size: int = _CHUNK) -> list[Result]:
