@@ -97,3 +97,11 @@ def test_posterior_samples_follow_the_data_and_prior_samples_do_not():
         return max(np.abs(line.get_ydata() - np.sin(line.get_xdata())).max() for line in axes.lines)
 
     assert posterior.get_xlabel() == "t" and distance(posterior) < 0.1 < distance(prior)
+
+
+@pytest.mark.parametrize("reach", [(-5.5, 4.4), (-1, 8.5)])
+def test_the_band_has_at_least_three_ticks_on_its_vertical_axis(reach):
+    y = 1000 * np.linspace(*reach, 200)
+    axes = figures.plot_band(audit_predictions(y, y.min(), y.max())).axes[0]
+    low, high = axes.get_ylim()
+    assert sum(low <= tick <= high for tick in axes.get_yticks()) >= 3

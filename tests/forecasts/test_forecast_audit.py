@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.forecast_cases import FAULTS, backtest, bounds_of, count_backtest, planted, restated
 from calibrant import audit_forecasts
+from calibrant.report.forecasts.figures import plot_series
 
 
 def audit(frame, **options):
@@ -145,3 +146,10 @@ def test_the_summary_says_so_if_one_large_series_would_pick_another_model():
     result = audit(restated(frame, np.where(large, 4, 1)).join(other))
     assert "M scores best" in result.explanation
     assert "own units, NM is best" in result.explanation
+
+
+def test_ticks_of_coverage_are_labelled_with_their_exact_values():
+    result = audit(planted(backtest(series=8, origins=50, horizons=4, shared=0.3), "horizon"))
+    axes = plot_series(result).axes[0]
+    labelled = [float(label.get_text().removesuffix("%")) for label in axes.get_xticklabels()]
+    assert labelled == pytest.approx(100 * axes.get_xticks())

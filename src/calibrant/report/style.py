@@ -27,6 +27,8 @@ SERIES = (BLUE, AMBER, GREEN, PURPLE, RED, MUTED)
 SMALL = (3.7, 2.9)
 """The size of a figure of which three share a row."""
 
+_ROUND_STEPS = (1, 2, 5, 10)
+
 SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": RULE,
@@ -59,7 +61,7 @@ class Margins(NamedTuple):
     left: float = 0.72
     bottom: float = 0.5
     top: float = 0.3
-    right: float = 0.18
+    right: float = 0.22
 
 
 @contextmanager
@@ -93,7 +95,7 @@ def labelled_rows(
         beside = axes.get_yaxis_transform()
         for row, label in enumerate(labels):
             axes.text(-0.03, row, label, transform=beside, ha="right", va="center", size=9, color=MUTED)
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=_ROUND_STEPS))
         yield figure, axes
         spare = 0.6 + max(0, 5 - len(labels)) / 2
         axes.set_ylim(len(labels) - 1 + spare, -spare)
@@ -111,8 +113,9 @@ def _placed_axes(figure: Figure, margins: Margins) -> Axes:
     # Labels that matplotlib places itself make it measure every tick again.
     axes.xaxis.set_label_coords(0.5, -0.29 / up)
     axes.yaxis.set_label_coords((0.19 - margins.left) / across, 0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS, min_n_ticks=3))
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(number_tick)
     return axes
 

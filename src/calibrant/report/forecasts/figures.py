@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from calibrant.auditing.quantiles.fan import Fan
 from calibrant.auditing.quantiles.result import ForecastAudit
 from calibrant.core.arrays import Positions
 from calibrant.core.wording import nominal
-from calibrant.report.style import BLUE, GREEN, INK, MUTED, RED, SERIES, drawing, shorten
+from calibrant.report.style import BLUE, GREEN, INK, MUTED, RED, SERIES, drawing, percent_tick, shorten
 
 _MOST_SERIES = 12
 
@@ -90,7 +90,7 @@ def plot_levels(result: ForecastAudit) -> Figure:
             label = shorten(model.name, 22) if len(result.models) > 1 else "as given"
             axes.plot(promised, covered, "o-", color=colour, markersize=3, label=label)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1, 0))
+            axis.set_major_formatter(percent_tick)
         axes.set(title="Coverage at every level", xlabel="Promised", ylabel="Covered")
         figure.legend(loc="outside lower center", ncols=2)
     return figure
@@ -104,7 +104,7 @@ def plot_series(result: ForecastAudit) -> Figure:
         axes.axvline(result.level, color=MUTED, linestyle="--", linewidth=1)
         axes.set_yticks(range(len(rows)), [shorten(name, 22) for name in rows["series"]])
         axes.invert_yaxis()
-        axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.xaxis.set_major_formatter(percent_tick)
         axes.set(title="The least covered series", xlabel="Covered (dashed: promised)")
     return figure
 
@@ -115,7 +115,7 @@ def plot_ranks(counts: Positions, title: str) -> Figure:
         axes.bar(np.arange(1, len(counts) + 1), counts / counts.sum(), color=BLUE)
         axes.axhline(1 / len(counts), color=MUTED, linestyle="--", linewidth=1)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.yaxis.set_major_formatter(percent_tick)
         axes.set(title=shorten(title, 44), ylabel="Share of outcomes")
         axes.set_xlabel("The outcome's rank, from lowest to highest")
     return figure
@@ -126,6 +126,6 @@ def _finish_by_horizon(figure: Figure, axes: Axes, result: ForecastAudit, title:
     promised = f"promised ({nominal(round(level, 3))})"
     axes.axhline(level, color=MUTED, linestyle="--", linewidth=1, label=promised)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.yaxis.set_major_formatter(percent_tick)
     axes.set(title=title, xlabel="Horizon (steps ahead)", ylabel="Covered")
     figure.legend(loc="outside lower center", ncols=2)
