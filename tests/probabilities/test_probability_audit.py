@@ -9,9 +9,11 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from calibrant import audit, audit_probabilities, audit_sets, audit_table
+from calibrant.core.errors import InputError
 from calibrant.evaluation import check_probabilities
 
 
@@ -248,3 +250,10 @@ def test_sets_that_stop_a_strict_run_are_shown_as_failing():
     groups = np.arange(3000) % 4
     result = audit_sets(["cat"] * 2999 + ["dog"], np.where(groups == 0, "dog", "cat"), groups=groups)
     assert (result.verdict, result.fails, result.tone) == ("inconclusive", True, "bad")
+
+
+@pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"]])
+def test_a_classifier_that_only_labels_is_refused_with_the_remedy(labels):
+    X, y = np.arange(40.0)[:, None], np.repeat(labels, 20)
+    with pytest.raises(InputError, match="Give a classifier with predict_proba"):
+        audit(LinearSVC().fit(X, y), X, y)

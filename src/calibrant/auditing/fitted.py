@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from calibrant.auditing.breakdown import By
@@ -65,6 +66,10 @@ def audit(
     'holds'
     """
     sample = Sample.of(X, y, sample_weight=sample_weight, groups=groups, time=time)
+    has_classes = np.size(getattr(model, "classes_", ())) > 1  # some regressors keep an empty list
+    if has_classes and not adapter_of(model).classifies:
+        name = type(model).__name__
+        raise InputError(f"{name} states no probabilities to audit. Give a classifier with predict_proba.")
     forecast = stated_forecast(model, sample.X, level)
     settings = Settings(confidence, tolerance, random_state, by)
     result: AuditResult | ProbabilityAudit | SetAudit
@@ -133,10 +138,6 @@ def stated_forecast(model: Model, X: Inputs, level: float) -> Forecast:
 
 
 def _no_intervals(model: Model) -> InputError:
-    if adapter_of(model).classifies and not hasattr(model, "predict_proba"):
-        return InputError(
-            f"{type(model).__name__} states no probabilities to audit. Give a classifier with predict_proba."
-        )
     return InputError(
         f"{type(model).__name__} gives no intervals: it has neither predict_interval nor "
         "predict(return_std=True). Wrap it in CalibratedRegressor, or pass bounds to audit_predictions."
