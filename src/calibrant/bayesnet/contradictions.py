@@ -62,18 +62,18 @@ def find_contradictions(
         posteriors = engine.run(values, cases, groups=groups).per_case
         fits = [_refit(values[span], posteriors[groups[span]], cases.counts) for span in spans]
         freedoms = [max(np.count_nonzero(values[span]) - 1, 1) for span in spans]
-        chances = chdtrc(freedoms, [2 * gain for gain, _ in fits])
+        chances = chdtrc(freedoms, [2 * gain for gain, _, _ in fits])
         worst = min(range(len(rows)), key=lambda k: (chances[k], -fits[k][0]))
         p_value = chances[worst] * max(np.count_nonzero(totals), 1)
         if p_value > error_rate:
             break
-        span, (gain, found) = spans[worst], fits[worst]
+        span, (gain, found, n) = spans[worst], fits[worst]
         node = layout.node_of_entry[span.start]
         contradictions.append(
             Contradiction(
                 row=layout.row_name(span.start),
                 node=layout.names[node],
-                n=float(cases.counts @ _reach(values[span], found, posteriors[groups[span]])),
+                n=n,
                 stated=dict(zip(layout.states[node], network.values[span].tolist(), strict=True)),
                 found=dict(zip(layout.states[node], found.tolist(), strict=True)),
                 gain=gain,
@@ -84,24 +84,18 @@ def find_contradictions(
     return contradictions
 
 
-def _refit(row: Floats, posteriors: Floats, counts: Floats) -> tuple[float, Floats]:
-    """The gain in log-likelihood from the best row, and that row, by EM with all other rows fixed."""
+def _refit(row: Floats, posteriors: Floats, counts: Floats) -> tuple[float, Floats, float]:
+    """The gain in log-likelihood from the best row, that row, and the cases that then reach it."""
     reached = posteriors.any(axis=0)
     posteriors, counts = posteriors[:, reached], counts[reached]
     elsewhere = np.maximum(1 - posteriors.sum(axis=0), 0)
     per_unit = np.divide(posteriors, row[:, None], out=np.zeros_like(posteriors), where=row[:, None] > 0)
     found, ratios, gain = row, np.ones(len(counts)), 0.0
-    for _ in range(_FITTING_STEPS if len(counts) else 0):
+    for _ in range(_FITTING_STEPS if len(counts) else 0):  # EM, with all other rows fixed
         expected = found * (per_unit @ (counts / ratios))
         found = expected / expected.sum()
         ratios = elsewhere + found @ per_unit
         gain, last = float(counts @ np.log(ratios)), gain
         if gain - last <= 1e-4 * max(gain, 1):
             break
-    return max(gain, 0.0), found
-
-
-def _reach(row: Floats, found: Floats, posteriors: Floats) -> Floats:
-    """Each case's chance of having reached a row, once that is mended."""
-    inside = np.divide(found, row, out=np.zeros(len(row)), where=row > 0) @ posteriors
-    return inside / (inside + np.maximum(1 - posteriors.sum(axis=0), 0))
+    return max(gain, 0.0), found, float(counts @ (1 - elsewhere / ratios))

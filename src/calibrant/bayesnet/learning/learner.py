@@ -104,13 +104,13 @@ def learn(
     hidden = np.setdiff1d(np.arange(len(layout.names)), seen)
 
     freedom = read_freedom(network, parameters, None, bounds, locked, free_zeros)
-    space = Space(network, freedom, np.ones(layout.size, dtype=bool), "log-odds")
+    space = Space(freedom, np.ones(layout.size, dtype=bool))
     texts = as_names(demands)
     conditions = parse_demands(network, texts) if texts else []
     solution = None
     if conditions:
         progress("Meeting the demands")
-        solution = solve(checked_problem(network, conditions, freedom, "log-odds"), None, random)
+        solution = solve(checked_problem(conditions, freedom), None, random)
 
     weights, informed = given_weights(layout, resistance), layout.ancestors(seen.tolist())
     learner = _Learner(network, observed, informed, space, solution, weights, max_iterations, tolerance)

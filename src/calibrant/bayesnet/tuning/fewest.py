@@ -1,26 +1,15 @@
 """Meeting the demands with as few parameters as can be found."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from calibrant.bayesnet.tuning.problem import Point, Problem
 from calibrant.bayesnet.tuning.single import solve_alone
 from calibrant.bayesnet.tuning.solver import lessen, reach
+from calibrant.core.arrays import Mask
 
 _WORK_PER_SIZE = 2e7
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """How near a set of parameters came."""
-
-    entries: frozenset[int]
-    values: np.ndarray
-    error: float
-    met: bool
-    change: float
 
 
 def fewest_parameters(problem: Problem) -> Point | None:
@@ -28,7 +17,7 @@ def fewest_parameters(problem: Problem) -> Point | None:
 
     One parameter is found in closed form. Larger sets grow by beam search, and are then pruned.
     """
-    alone, after, _ = solve_alone(problem.queries, problem.conditions, problem.freedom, problem.measure)
+    alone, after, _ = solve_alone(problem.queries, problem.conditions, problem.freedom)
     for entry, value in zip(alone[:5].tolist(), after.tolist(), strict=False):
         part = _restricted(problem, frozenset([entry]))
         x = np.where(part.space.entry_of_variable == entry, value, part.space.start)
@@ -37,30 +26,31 @@ def fewest_parameters(problem: Problem) -> Point | None:
         if point.is_met:
             return point
 
-    forced = frozenset(np.flatnonzero(problem.freedom.out_of_bounds(problem.network.values)).tolist())
+    forced = _entries(problem.freedom.forced)
     beam = [_try(problem, forced)]
     n_trials = int(np.clip(_WORK_PER_SIZE / problem.work / len(problem.conditions), 2, 120))
     width = math.isqrt(n_trials)
     for _ in range(3 * len(problem.conditions) + 20):
-        if not beam or beam[0].met:
+        if not beam or beam[0].is_met:
             break
         larger = {
-            trial.entries | {entry}: None
+            _entries(trial.problem.freedom.free) | {entry}: None
             for trial in beam
             for entry in _most_promising(problem, trial)[: n_trials // len(beam)]
         }
-        trials = [_try(problem, entries) for entries in larger]
-        trials.sort(key=lambda trial: (not trial.met, trial.change if trial.met else trial.error))
-        beam = trials[:width]
-    if not beam or not beam[0].met:
+        beam = sorted((_try(problem, entries) for entries in larger), key=_rank)[:width]
+    if not beam or not beam[0].is_met:
         return None
 
     best = beam[0]
-    for entry in sorted(best.entries - forced):
-        smaller = _try(problem, best.entries - {entry})
-        best = smaller if smaller.met else best
-    part = _restricted(problem, best.entries)
-    return lessen(part.at(part.space.variables(best.values)), 1e-9)
+    for entry in sorted(_entries(best.problem.freedom.free) - forced):
+        smaller = _try(problem, _entries(best.problem.freedom.free) - {entry})
+        best = smaller if smaller.is_met else best
+    return lessen(best, 1e-9)
+
+
+def _entries(marks: Mask) -> frozenset[int]:
+    return frozenset(np.flatnonzero(marks).tolist())
 
 
 def _restricted(problem: Problem, entries: frozenset[int]) -> Problem:
@@ -69,16 +59,17 @@ def _restricted(problem: Problem, entries: frozenset[int]) -> Problem:
     return problem.with_free(free)
 
 
-def _try(problem: Problem, entries: frozenset[int]) -> _Trial:
-    part = _restricted(problem, entries)
-    point = reach(part.start(), steps=40, stall=0.05)
-    if point.is_met:
-        point = lessen(point, 1e-3, 10)
-    change = point.total() * part.space.least_resistance
-    return _Trial(entries, point.values, point.error, point.is_met, change)
+def _try(problem: Problem, entries: frozenset[int]) -> Point:
+    point = reach(_restricted(problem, entries).start(), steps=40, stall=0.05)
+    return lessen(point, 1e-3, 10) if point.is_met else point
 
 
-def _most_promising(problem: Problem, trial: _Trial) -> list[int]:
+def _rank(trial: Point) -> tuple[int, float]:
+    """First those that meet the demands, by their change, and then the nearest misses."""
+    return (0, trial.total() * trial.problem.space.least_resistance) if trial.is_met else (1, trial.error)
+
+
+def _most_promising(problem: Problem, trial: Point) -> list[int]:
     """Further entries, ordered by how much of the violation each could remove beside the chosen ones."""
     space = problem.space
     point = problem.at(space.variables(trial.values))
@@ -90,7 +81,7 @@ def _most_promising(problem: Problem, trial: _Trial) -> list[int]:
     totals = np.add.reduceat(jacobian * shares, space.row_starts[:-1], axis=1)[:, space.row]
     columns = jacobian - (totals - jacobian * shares) / (space.row_sums(shares) - shares)
 
-    chosen = np.isin(space.entry_of_variable, list(trial.entries))
+    chosen = trial.problem.freedom.free[space.entry_of_variable]
     highest = np.minimum(space.high, space.row_sums(x))
     able = chosen & (x > space.low + 1e-6) & (x < highest - 1e-6)
     if able.any():

@@ -10,39 +10,43 @@ import numpy as np
 from calibrant.bayesnet.layout import Layout
 from calibrant.bayesnet.model import Model
 from calibrant.bayesnet.notation import as_names
-from calibrant.core.errors import InputError
+from calibrant.core.arrays import Floats, Mask
+from calibrant.core.errors import InputError, check_choice
 
 Selectors = str | Iterable[str]
+Resistances = Mapping[str, float] | None
 Bounds = Mapping[str, Sequence[float]] | None
 
 
 @dataclass(frozen=True)
 class Freedom:
-    """A value for each entry of the network.
+    """A value for each entry of the `network`, and the `measure` of its change.
 
     `free` entries are the parameters. The other `movable` entries of their rows follow in proportion.
     """
 
-    free: np.ndarray
-    movable: np.ndarray
-    resistance: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-    def out_of_bounds(self, values: np.ndarray) -> np.ndarray:
-        """Marks the entries that have to move whatever the demands."""
-        return self.movable & ((values < self.low) | (values > self.high))
+    network: Model
+    measure: str
+    free: Mask
+    movable: Mask
+    resistance: Floats
+    low: Floats
+    high: Floats
+    forced: Mask
+    """The entries that are out of bounds, and so have to move whatever the demands."""
 
 
 def read_freedom(
     network: Model,
     parameters: Selectors | None,
-    resistance: Mapping[str, float] | None,
+    resistance: Resistances,
     bounds: Bounds,
     locked: Selectors,
     free_zeros: bool | Selectors,
+    measure: str = "log-odds",
 ) -> Freedom:
     """Check and combine the options of `tune` that name parameters."""
+    check_choice("measure", measure, ("log-odds", "squared"))
     layout, values = network.layout, network.values
     freed = np.full(layout.size, free_zeros) if isinstance(free_zeros, bool) else _marked(layout, free_zeros)
     movable = ((values > 0) | freed) & ~_marked(layout, locked)
@@ -68,12 +72,11 @@ def read_freedom(
                 f"{selector} is {values[entries[0]]:g}, outside its bounds, and cannot change. "
                 "Unlock it, free its zeros, or widen the bounds."
             )
-    return Freedom(free, movable, np.nan_to_num(weights, nan=1.0), low, high)
+    forced = movable & ((values < low) | (values > high))
+    return Freedom(network, measure, free, movable, np.nan_to_num(weights, nan=1.0), low, high, forced)
 
 
-def read_resistance(
-    layout: Layout, resistance: Mapping[str, float] | None, least: float = math.ulp(0)
-) -> np.ndarray:
+def read_resistance(layout: Layout, resistance: Resistances, least: float = math.ulp(0)) -> Floats:
     """Each entry's resistance, with NaN where none is given."""
     weights = np.full(layout.size, np.nan)
     for selector, entries, weight in _narrowest_last(layout, resistance, "resistance"):
@@ -86,19 +89,19 @@ def read_resistance(
     return weights
 
 
-def _marked(layout: Layout, selectors: Selectors) -> np.ndarray:
+def _marked(layout: Layout, selectors: Selectors) -> Mask:
     marks = np.zeros(layout.size, dtype=bool)
     for selector in as_names(selectors):
         marks[layout.select(str(selector))] = True
     return marks
 
 
-def _count_in_row(layout: Layout, marks: np.ndarray) -> np.ndarray:
+def _count_in_row(layout: Layout, marks: Mask) -> np.ndarray:
     return np.bincount(layout.row_of_entry, marks)[layout.row_of_entry]
 
 
 def _narrowest_last(
-    layout: Layout, settings: Mapping | None, option: str
+    layout: Layout, settings: Mapping[str, object] | None, option: str
 ) -> list[tuple[str, np.ndarray, object]]:
     """A setting for one entry overrides that of its row or node."""
     if settings is not None and not isinstance(settings, Mapping):
@@ -113,7 +116,6 @@ def _checked_bounds(selector: str, limits: object) -> tuple[float, float]:
     except (TypeError, ValueError):
         low = high = math.nan
     if not 0 <= low <= high <= 1:
-        raise InputError(
-            f"The bounds of {selector} must be a low and a high value from 0 to 1; got {limits!r}."
-        )
+        message = f"The bounds of {selector} must be a low and a high value from 0 to 1; got {limits!r}."
+        raise InputError(message)
     return low, high

@@ -33,7 +33,6 @@ class Queries:
     """One query for each distinct pair of targets and evidence among the demands."""
 
     def __init__(self, network: Model, conditions: Sequence[Condition]) -> None:
-        self.network = network
         self._of_term: dict[Probability, Query] = {}
         distinct: dict[object, Query] = {}
         for term in (term for condition in conditions for term in condition.terms):
@@ -91,10 +90,8 @@ class Point:
 class Problem:
     """Conditions, with the equalities first, over the entries that can affect them."""
 
-    def __init__(
-        self, queries: Queries, conditions: Sequence[Condition], freedom: Freedom, measure: str
-    ) -> None:
-        self.queries, self.freedom, self.measure = queries, freedom, measure
+    def __init__(self, queries: Queries, conditions: Sequence[Condition], freedom: Freedom) -> None:
+        self.queries, self.freedom, self.network = queries, freedom, freedom.network
         self.conditions = sorted(conditions, key=lambda condition: _aim(condition)[0] != "=")
         relations, wanted = zip(*map(_aim, self.conditions), strict=True)
         self.n_equal = relations.count("=")
@@ -107,17 +104,16 @@ class Problem:
         for number, condition in enumerate(self.conditions):
             for place, term in enumerate(condition.terms):
                 self._uses.setdefault(queries[term], []).append((number, place, term.event))
-        self.network = network = queries.network
-        layout = network.layout
+        layout = self.network.layout
         matter = np.zeros(layout.size, dtype=bool)
         for query in self._uses:
             relevant = np.zeros(len(layout.names), dtype=bool)
             relevant[query.plan.relevant_nodes] = True
             matter[query.entries[relevant[layout.node_of_entry[query.entries]]]] = True
-        self.space = space = Space(network, freedom, matter, measure)
+        self.space = space = Space(freedom, matter)
         self.cost: Cost = space.change
         task = f"Tuning {space.size:,} parameters to {len(conditions):,} demands"
-        check_memory(task, 8 * 7 * space.size * len(conditions), network.memory_limit_gb)
+        check_memory(task, 8 * 7 * space.size * len(conditions), self.network.memory_limit_gb)
 
         self.is_hard = np.array([condition.weight is None for condition in self.conditions])
         stretch = np.where(self._is_probability | self._is_ratio, 1, _ODDS_PER_DIFFERENCE**2)
@@ -136,11 +132,11 @@ class Problem:
         self.precision = 1e-11 if self.work < CHEAP else 1e-6 if self.work < COSTLY else 1e-3
 
     def with_conditions(self, conditions: Sequence[Condition]) -> "Problem":
-        return Problem(self.queries, conditions, self.freedom, self.measure)
+        return Problem(self.queries, conditions, self.freedom)
 
     def with_free(self, free: np.ndarray) -> "Problem":
         """The problem with only the marked entries as parameters."""
-        return Problem(self.queries, self.conditions, replace(self.freedom, free=free), self.measure)
+        return Problem(self.queries, self.conditions, replace(self.freedom, free=free))
 
     def penalty(self, residual: np.ndarray) -> float:
         return 0.0 if self.is_hard.all() else float(self._weights @ self._excess(residual) ** 2)
@@ -207,14 +203,12 @@ class Problem:
         return np.concatenate([residual[: self.n_equal], np.maximum(residual[self.n_equal :], 0)])
 
 
-def checked_problem(
-    network: Model, conditions: Sequence[Condition], freedom: Freedom, measure: str
-) -> Problem:
+def checked_problem(conditions: Sequence[Condition], freedom: Freedom) -> Problem:
     """The problem, unless a demand rests on evidence that is impossible."""
-    queries = Queries(network, conditions)
+    queries = Queries(freedom.network, conditions)
     queries.values(conditions)
-    problem = Problem(queries, conditions, freedom, measure)
-    if freedom.out_of_bounds(network.values).any() and not np.isfinite(problem.start().error):
+    problem = Problem(queries, conditions, freedom)
+    if freedom.forced.any() and not np.isfinite(problem.start().error):
         raise InputError("Within the bounds, the evidence of a demand is impossible. Widen the bounds.")
     return problem
 

@@ -23,7 +23,7 @@ def pruned(point: Point, chosen: bool) -> Point:
     work = work[work.sum(axis=1) > 1e-12 * work.sum()]
     if not len(work):
         return point
-    forced = np.isin(space.rows, layout.row_of_entry[problem.freedom.out_of_bounds(space.base)])
+    forced = np.isin(space.rows, layout.row_of_entry[problem.freedom.forced])
     for price in np.array(_PRICES[1:] if chosen else _PRICES) * work.sum() / len(work):
         kept = forced.copy()
         for of_demand in work:

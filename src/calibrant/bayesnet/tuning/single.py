@@ -5,14 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from calibrant.bayesnet.model import Model
 from calibrant.bayesnet.network import Network
 from calibrant.bayesnet.sensitivity import Lines, lines
 from calibrant.bayesnet.tuning.demands import Condition, parse_demands
 from calibrant.bayesnet.tuning.freedom import Bounds, Freedom, Selectors, read_freedom
 from calibrant.bayesnet.tuning.problem import Queries
-from calibrant.bayesnet.tuning.space import MEASURES, changes_in
-from calibrant.core.errors import check_choice
+from calibrant.bayesnet.tuning.space import changes_in
 
 
 def single_changes(
@@ -42,10 +40,9 @@ def single_changes(
     >>> single_changes(coin, "P(Coin=heads) >= 0.6")["after"].round(3).tolist()
     [0.6, 0.4]
     """
-    check_choice("measure", measure, MEASURES)
     conditions = parse_demands(network, demands)
-    freedom = read_freedom(network, parameters, resistance, bounds, locked, free_zeros)
-    entries, after, distance = solve_alone(Queries(network, conditions), conditions, freedom, measure)
+    freedom = read_freedom(network, parameters, resistance, bounds, locked, free_zeros, measure)
+    entries, after, distance = solve_alone(Queries(network, conditions), conditions, freedom)
     before = network.values[entries]
     names = [network.layout.label(entry) for entry in entries.tolist()]
     return pd.DataFrame(
@@ -54,11 +51,10 @@ def single_changes(
 
 
 def solve_alone(
-    queries: Queries, conditions: Sequence[Condition], freedom: Freedom, measure: str
+    queries: Queries, conditions: Sequence[Condition], freedom: Freedom
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Entries, their new values and the weighted changes, in ascending order of change."""
-    network = queries.network
-    values = network.values
+    values = freedom.network.values
     # Freed zeros share equally when nothing else can.
     shares = np.where(freedom.movable, values + 1e-150, 0.0)
     now = queries.values(conditions)
@@ -81,9 +77,9 @@ def solve_alone(
             entries, moves = entries[meets], moves[meets]
 
     after = np.clip(values[entries] + moves, 0, 1)
-    allowed = _allowed(network, freedom, shares, entries, after)
+    allowed = _allowed(freedom, shares, entries, after)
     entries, after = entries[allowed], after[allowed]
-    distance = np.sqrt(freedom.resistance[entries]) * np.abs(changes_in(measure, after, values[entries]))
+    distance = np.sqrt(freedom.resistance[entries]) * abs(changes_in(freedom.measure, after, values[entries]))
     order = np.lexsort((entries, distance.round(12)))
     order = order[np.sort(np.unique(entries[order], return_index=True)[1])]
     return entries[order], after[order], distance[order]
@@ -104,15 +100,13 @@ def _roots(condition: Condition, terms: list[Lines], entries: np.ndarray) -> lis
         return [c / half, half / a]
 
 
-def _allowed(
-    network: Model, freedom: Freedom, shares: np.ndarray, entries: np.ndarray, after: np.ndarray
-) -> np.ndarray:
+def _allowed(freedom: Freedom, shares: np.ndarray, entries: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Whether each new value leaves all entries within their bounds."""
-    layout, values = network.layout, network.values
+    layout, values = freedom.network.layout, freedom.network.values
     rows = layout.row_of_entry[entries]
     mass = np.bincount(layout.row_of_entry, values * freedom.movable)[rows]
     allowed = after <= mass + 1e-12
-    for row in np.unique(layout.row_of_entry[freedom.out_of_bounds(values)]):
+    for row in np.unique(layout.row_of_entry[freedom.forced]):
         allowed &= rows == row
     bounded = np.bincount(layout.row_of_entry, (freedom.low > 0) | (freedom.high < 1))[rows] > 0
     for k in np.flatnonzero(allowed & bounded):

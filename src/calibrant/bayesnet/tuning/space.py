@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from calibrant.bayesnet.model import Model
 from calibrant.bayesnet.tuning.freedom import Freedom
 from calibrant.core.errors import InputError
 from calibrant.core.jit import compiled
@@ -12,7 +11,6 @@ from calibrant.core.jit import compiled
 Cost = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
 """Gives a point's cost, its gradient, and each variable's ease: the inverse of the curvature."""
 
-MEASURES = ("log-odds", "squared")
 # Tuning never makes an event impossible that was possible.
 FLOOR = 1e-12
 # An entry that starts at 0 or 1 has infinite log-odds, so its odds are taken with this added to both sides.
@@ -39,10 +37,9 @@ class Space:
     Only rows with an entry marked in `matter`, or one that is out of bounds, take part.
     """
 
-    def __init__(self, network: Model, freedom: Freedom, matter: np.ndarray, measure: str) -> None:
-        layout, values = network.layout, network.values
-        self.base, self.measure = values, measure
-        forced = freedom.out_of_bounds(values)
+    def __init__(self, freedom: Freedom, matter: np.ndarray) -> None:
+        layout, values, forced = freedom.network.layout, freedom.network.values, freedom.forced
+        self.base, self.measure = values, freedom.measure
         rows = np.intersect1d(layout.row_of_entry[freedom.free], layout.row_of_entry[matter | forced])
         taking_part = np.isin(layout.row_of_entry, rows, kind="table")
         self.rows = rows
@@ -77,10 +74,10 @@ class Space:
         self.start = self.origin
         if forced.any():
             self.start = self.within_bounds(self.origin, self.origin + FLOOR)
-            self._check_bounds(network, freedom)
+            self._check_bounds(freedom)
 
-    def _check_bounds(self, network: Model, freedom: Freedom) -> None:
-        values, layout = self.values(self.start), network.layout
+    def _check_bounds(self, freedom: Freedom) -> None:
+        values, layout = self.values(self.start), freedom.network.layout
         wrong = freedom.movable & ((values < freedom.low - 1e-12) | (values > freedom.high + 1e-12))
         wrong |= (np.abs(np.bincount(layout.row_of_entry, values) - 1) > 1e-9)[layout.row_of_entry]
         if wrong.any():

@@ -20,7 +20,7 @@ from calibrant.bayesnet.tuning.freedom import Bounds, Freedom, Selectors, read_f
 from calibrant.bayesnet.tuning.problem import Point, checked_problem
 from calibrant.bayesnet.tuning.pruning import pruned, reasons
 from calibrant.bayesnet.tuning.result import TuningResult, outcome
-from calibrant.bayesnet.tuning.space import MEASURES, changes_in
+from calibrant.bayesnet.tuning.space import changes_in
 from calibrant.core.errors import InputError, check_choice
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import Inputs, as_seed, random_stream
@@ -93,7 +93,6 @@ def tune(
     options = {"distance": distance, "step_size": step_size, "max_steps": max_steps}
     descent: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     check_choice("method", method, METHODS)
-    check_choice("measure", measure, MEASURES)
     check_choice("distance", distance or "quadratic", DISTANCES)
     if method == "gradient" and (fewest or n_starts is not None):
         raise InputError('fewest and n_starts belong to the method "least-change". Leave them out.')
@@ -102,14 +101,14 @@ def tune(
     if n_starts is not None and n_starts < 1:
         raise InputError(f"n_starts must be 1 or more; got {n_starts!r}.")
     conditions = parse_demands(network, demands)
-    freedom = read_freedom(network, parameters, resistance, bounds, locked, free_zeros)
+    freedom = read_freedom(network, parameters, resistance, bounds, locked, free_zeros, measure)
     observed, notes = None, list[str]()
     if cases is not None:
         frame = as_frame(cases)
         observed, notes = with_groups(network, frame, checked_cases(network, frame))
         if not observed.counts.any():
             raise InputError("Every row of the cases has a count of 0. Give at least one case.")
-    problem = checked_problem(network, conditions, freedom, measure)
+    problem = checked_problem(conditions, freedom)
 
     trace = None
     if method == "gradient":
@@ -132,7 +131,7 @@ def tune(
     result = TuningResult(
         **shared,
         changes=_explained_changes(point, tuned),
-        distance=_distance(network, tuned, point.problem.freedom, measure),
+        distance=_distance(point.problem.freedom, tuned),
         measure=measure,
         method=method,
         trace=trace,
@@ -160,6 +159,6 @@ def _explained_changes(point: Point, tuned: Network) -> pd.DataFrame:
     return changes.sort_values("log_odds_change", key=np.abs, ascending=False, ignore_index=True)
 
 
-def _distance(network: Network, tuned: Network, freedom: Freedom, measure: str) -> float:
-    squares = changes_in(measure, tuned.values[freedom.free], network.values[freedom.free]) ** 2
+def _distance(freedom: Freedom, tuned: Network) -> float:
+    squares = changes_in(freedom.measure, tuned.values, freedom.network.values)[freedom.free] ** 2
     return float(np.sqrt(freedom.resistance[freedom.free] @ squares))
