@@ -21,6 +21,8 @@ from calibrant.core.errors import CalibrantWarning, InputError
 _EXACT = 1e-14
 # Programs that work in single precision leave entries this far below zero.
 NEGLIGIBLE = 1e-6
+# Smaller entries can be summed without overflow.
+HUGE = 1e100
 # Rounding to two decimals moves each entry by up to 0.005, and a row's sum seldom by more than 0.01.
 ROUNDING, USUAL_ROUNDING, _MOST_ROUNDING = 0.005, 0.0101, 0.03
 _DETAILS = ("label", "comment", "position", "levels", "aliases")
@@ -172,7 +174,7 @@ def _checked(layout: Layout, values: np.ndarray) -> np.ndarray:
         return NodeError(f"The row of {place} {problem}", name, within)
 
     values[(values < 0) & (values > -NEGLIGIBLE)] = 0
-    wrong = np.flatnonzero(~((values >= 0) & (values < 1e100)))
+    wrong = np.flatnonzero(~((values >= 0) & (values < HUGE)))
     if len(wrong):
         raise fault(layout.row_of_entry[wrong[0]], f"holds {values[wrong[0]]:g}. Use numbers from 0 to 1.")
     sums = np.add.reduceat(values, starts)

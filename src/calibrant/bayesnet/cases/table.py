@@ -1,6 +1,7 @@
 """A table of cases, checked against a network and turned into state numbers."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -86,15 +87,13 @@ def node_columns(network: Model, names: Iterable[str]) -> dict[str, str]:
     names = list(names)
     nodes = network.nodes
     columns = {name: name for name in names if name in nodes}
-    meanings: dict[str, list[str]] = {}
-    for name in nodes:
-        meanings.setdefault(loose(name), []).append(name)
-    labels: dict[str, list[str]] = {}
+    meanings, labels = defaultdict(list), defaultdict(list)
     for name, node in nodes.items():
+        meanings[loose(name)].append(name)
         if node.label and name not in columns:
-            labels.setdefault(loose(node.label), []).append(name)
+            labels[loose(node.label)].append(name)
     for column in (name for name in names if name not in nodes):
-        meant = meanings.get(loose(column)) or labels.get(loose(column), [])
+        meant = meanings[loose(column)] or labels[loose(column)]
         if len(meant) > 1:
             raise InputError(
                 f"Column {column!r} could be node {meant[0]!r} or {meant[1]!r}. Spell it exactly."

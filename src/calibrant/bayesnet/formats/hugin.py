@@ -22,7 +22,7 @@ from calibrant.bayesnet.formats.outline import (
     read_position,
     unsupported,
 )
-from calibrant.bayesnet.model import NEGLIGIBLE, Model, Node
+from calibrant.bayesnet.model import HUGE, NEGLIGIBLE, Model, Node
 from calibrant.core.arrays import Floats
 
 _RESERVED = "class|continuous|data|decision|discrete|function|instance|net|node|potential|temporal|utility"
@@ -95,7 +95,7 @@ def _read_table(node: Declaration, block: Block) -> None:
 
 def _scaled(rows: Floats) -> Floats:
     """Hugin takes a row such as (10 90) as proportions. Rows that make no sense are left to be refused."""
-    is_sound = ((rows > -NEGLIGIBLE) & (rows < 1e100)).all(axis=1, keepdims=True)
+    is_sound = ((rows > -NEGLIGIBLE) & (rows < HUGE)).all(axis=1, keepdims=True)
     sums = rows.sum(axis=1, keepdims=True, where=is_sound)
     return np.divide(rows, sums, out=rows, where=(sums > 0) & (np.abs(sums - 1) > NEGLIGIBLE))
 

@@ -1,6 +1,7 @@
 """Demands as functions of the search's variables: their residuals and derivatives."""
 
 import copy
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -19,6 +20,10 @@ Scale = Literal["odds", "plain", "log"]
 
 # Work is counted in table entries, not seconds, so that results do not depend on the machine.
 CHEAP, COSTLY = 1.2e5, 3e7
+# How nearly the least change is found in a cheap problem, a middling one and a costly one.
+_PRECISIONS = (1e-11, 1e-6, 1e-3)
+# The fixed work of an evaluation, and of each pass in it.
+_OVERHEAD, _PASS_OVERHEAD = 50_000, 5000
 
 _TINY = 1e-18
 # Certainty lies infinitely far away in log-odds; this is well within the tolerance of it.
@@ -127,9 +132,9 @@ class Problem:
         self._chain = {query: (variable[query.entries], share[query.entries]) for query in self._uses}
         self._at_zeros = bool((space.origin == 0).any())
         # Roughly the table entries that one evaluation is worth, which sets how long searches go on.
-        passes = sum((query.plan.cost + 5000) * len(uses) for query, uses in self._uses.items())
-        self.work = 50_000 + passes + 3 * space.size * len(conditions)
-        self.precision = 1e-11 if self.work < CHEAP else 1e-6 if self.work < COSTLY else 1e-3
+        passes = sum((query.plan.cost + _PASS_OVERHEAD) * len(uses) for query, uses in self._uses.items())
+        self.work = _OVERHEAD + passes + 3 * space.size * len(conditions)
+        self.precision = _PRECISIONS[bisect((CHEAP, COSTLY), self.work)]
 
     def with_conditions(self, conditions: Sequence[Condition]) -> "Problem":
         return Problem(self.queries, conditions, self.freedom)
