@@ -56,8 +56,8 @@ def diff(
     tolerance
         Smaller differences between probabilities are ignored.
     """
-    first, second = options.read(network, report), options.read(other, report)
-    options.show(first.differences(second, tolerance), report)
+    check_files([network, other], None, report)
+    options.show(options.read(network).differences(options.read(other), tolerance), report)
 
 
 def sample(
