@@ -75,21 +75,19 @@ def find_places(evidence: Evidence, confidence: float, both_directions: bool = F
     return Places(sorted(findings, key=lambda finding: -abs(finding.excess)), overall)
 
 
-def _confirmed(
-    evidence: Evidence, segments: list[Segment], budget_share: float
-) -> list[tuple[Segment, float]]:
-    """The segments that also fail on the other half, and their adjusted p-values."""
+def _confirmed(evidence: Evidence, segments: list[Segment], share: float) -> list[tuple[Segment, float]]:
+    """The segments that also fail on the other half, and their p-values for a `share` of the budget."""
     rows = evidence.halves[1]
     event = evidence.checks.event[rows]
     unexplained = np.ones(len(rows), dtype=bool)
     confirmed = []
     for rank, segment in enumerate(segments):
         # The first segment is the likeliest to be real, so it gets half of the budget.
-        weight = 1.0 if len(segments) == 1 else 0.5 if rank == 0 else 0.5 / (len(segments) - 1)
+        weight = 1 / min(len(segments), 2) if rank == 0 else 0.5 / (len(segments) - 1)
         here = segment.holds(rows)
         if np.count_nonzero(event & here & unexplained) <= np.count_nonzero(event & here) / 2:
             continue  # mostly the same events as an earlier finding
-        p_value = evidence.checks[rows[unexplained]].fails_in(here[unexplained]) / (weight * budget_share)
+        p_value = evidence.checks[rows[unexplained]].fails_in(here[unexplained]) / (weight * share)
         if p_value <= ERROR_BUDGET["findings"]:
             confirmed.append((segment, p_value))
             unexplained &= ~here

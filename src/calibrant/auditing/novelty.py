@@ -76,7 +76,8 @@ def seen_notes(X: Inputs, X_train: Inputs) -> list[str]:
         if is_number(values):  # a model's copy of its training rows may be equal only up to rounding
             both[name] = ((values - values.min()) / (values.max() - values.min()) * 1e7).round() + 0.0
     audited, trained = np.split(row_hashes(both), [len(inputs)])
-    seen, told_apart = np.isin(audited, trained), len(np.unique(trained)) >= max(_DISTINCT * len(trained), 3)
+    seen = np.isin(audited, trained)
+    told_apart = len(np.unique(trained)) >= max(_DISTINCT * len(trained), 3)
     if not told_apart or seen.mean() < _SEEN_BY_CHANCE:
         return []
     return [

@@ -27,6 +27,9 @@ SERIES = (BLUE, AMBER, GREEN, PURPLE, RED, MUTED)
 SMALL = (3.7, 2.9)
 """The size of a figure of which three share a row."""
 
+PROMISE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
+"""The dashed line that shows what was promised."""
+
 _ROUND_STEPS = (1, 2, 5, 10)
 
 SETTINGS: dict[Any, Any] = {
@@ -108,7 +111,8 @@ def heading(figure: Figure, text: str) -> None:
 
 def _placed_axes(figure: Figure, margins: Margins) -> Axes:
     width, height = figure.get_size_inches()
-    across, up = width - margins.left - margins.right, height - margins.bottom - margins.top
+    across = width - margins.left - margins.right
+    up = height - margins.bottom - margins.top
     axes = figure.add_axes((margins.left / width, margins.bottom / height, across / width, up / height))
     # Labels that matplotlib places itself make it measure every tick again.
     axes.xaxis.set_label_coords(0.5, -0.29 / up)
@@ -148,9 +152,8 @@ def as_svg(figure: Figure) -> str:
     buffer = io.StringIO()
     with matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in its own fonts
-        figure.savefig(
-            buffer, format="svg", dpi=160, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
+        no_metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        figure.savefig(buffer, format="svg", dpi=160, metadata=no_metadata)
     document = buffer.getvalue()
     return document[document.index("<svg") :]
 

@@ -63,9 +63,8 @@ class Claim:
     @property
     def prediction(self) -> Floats:
         """The stated prediction; failing that, the middle of the interval or the lone bound."""
-        return (
-            self.bound if self.side != "both" and self.intervals.mean is None else self.intervals.prediction
-        )
+        alone = self.side != "both" and self.intervals.mean is None
+        return self.bound if alone else self.intervals.prediction
 
     @cached_property
     def rmse(self) -> float:

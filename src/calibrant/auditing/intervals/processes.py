@@ -5,7 +5,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Kernel, Sum, WhiteKernel
 
 from calibrant.auditing.intervals.process_draws import GPSamples, sample_functions
-from calibrant.auditing.intervals.training import GPFacts
+from calibrant.auditing.intervals.training import GPFacts, input_name
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import Model
 from calibrant.gp import GPRegressor
@@ -26,7 +26,7 @@ def process_of(
     return GPFacts.of(summary, names), sample_functions(estimator, inputs, names=names)
 
 
-def _facts_from_sklearn(model: GaussianProcessRegressor, names: list[str] | None = None) -> GPFacts:
+def _facts_from_sklearn(model: GaussianProcessRegressor, names: list[str] | None) -> GPFacts:
     """The facts of scikit-learn's GP, whose intervals hold a WhiteKernel's noise but not `alpha`."""
     kernel = model.kernel_
     white = _white_noise(kernel)
@@ -37,7 +37,7 @@ def _facts_from_sklearn(model: GaussianProcessRegressor, names: list[str] | None
         for index in range(parameter.n_elements)
     ]
     at_bound = tuple(
-        (name, None if index is None else names[index] if names else f"input {index + 1}", side)
+        (name, input_name(index, names), side)
         for (name, index), value, bounds in zip(free, kernel.theta, kernel.bounds, strict=True)
         for side, bound in zip(("lower", "upper"), bounds, strict=True)
         if abs(value - bound) < 0.01

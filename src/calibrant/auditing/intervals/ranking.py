@@ -16,7 +16,7 @@ from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.rows import group_codes, one_per_row, row_hashes, take
 from calibrant.core.sample import Sample
-from calibrant.core.wording import listing, quoted, row_count
+from calibrant.core.wording import quoted_listing, row_count
 from calibrant.forecasts import Intervals, compare
 from calibrant.tables import as_frame
 
@@ -45,7 +45,7 @@ def audit_models(
     shared = complete[_shared_cases(sample[complete], codes[complete], len(models))]
     if not shared.size:
         raise InputError(
-            f"No case was predicted by all of {listing([quoted(name) for name in models])}, so they cannot "
+            f"No case was predicted by all of {quoted_listing(models)}, so they cannot "
             "be ranked fairly. To see each on its own rows, use --by."
         )
     whole = Claim(sample, intervals, settings, pit)

@@ -38,19 +38,18 @@ class GPFacts:
     @classmethod
     def of(cls, summary: "GPSummary", names: list[str] | None = None) -> Self:
         """The facts in the summary of one of our processes."""
-
-        def input_name(index: int | None) -> str | None:
-            if index is None or len(summary.length_scales) <= 1:
-                return None
-            return names[index] if names and index < len(names) else f"input {index + 1}"
-
+        per_input = len(summary.length_scales) > 1
+        at_bound = tuple(
+            (name, input_name(index, names) if per_input else None, side)
+            for name, index, side in summary.at_bound
+        )
         sentence = summary.describe()
         return cls(
             description=f"The model is {sentence[0].lower()}{sentence[1:]}",
             exact=summary.exact,
             noise_std=summary.noise_std,
             noise_in_interval=True,
-            at_bound=tuple((name, input_name(index), side) for name, index, side in summary.at_bound),
+            at_bound=at_bound,
             n_rows=summary.n_rows,
             n_repeated=summary.n_repeated,
         )
@@ -146,6 +145,13 @@ def training_of(
         return training
     novelty = find_novelty(X, sample.y, X_train, y_train)
     return replace(training, novelty=novelty, seen=seen_notes(X, X_train))
+
+
+def input_name(index: int | None, names: list[str] | None) -> str | None:
+    """The input that a hyperparameter belongs to, if it belongs to one."""
+    if index is None:
+        return None
+    return names[index] if names and index < len(names) else f"input {index + 1}"
 
 
 def _is_trees(estimator: Model) -> bool:

@@ -26,7 +26,7 @@ def log_odds(rate: Floats) -> Floats:
 def allow_for_rounding(checks: Checks) -> Checks:
     """A stated 0 among whole percentages means "under 0.5%", and gets the benefit of the doubt, as does 1."""
     never, always = checks.rate == 0, checks.rate == 1
-    if not (checks.event[never].any() or not checks.event[always].all()):
+    if not checks.event[never].any() and checks.event[always].all():
         return checks
     doubts = np.minimum(checks.rate, 1 - checks.rate)
     room = np.min(doubts, where=doubts > 0, initial=_COARSEST_ROUNDING) / 2
@@ -90,9 +90,8 @@ class Cells:
             return dependence.weight_effect
         effect = dependence.design_effect(self.checks.event - self.checks.rate)
         if dependence.groups is not None:
-            struck = min(
-                len(np.unique(dependence.groups[side])) for side in (self.checks.event, ~self.checks.event)
-            )
+            event = self.checks.event
+            struck = min(len(np.unique(dependence.groups[side])) for side in (event, ~event))
             if struck < _FEWEST_EVENTS:
                 sizes = np.bincount(dependence.groups)
                 return max(effect, float(sizes @ sizes / sizes.sum()))
@@ -105,7 +104,8 @@ class Cells:
 
     def beyond_line(self, pattern: Floats) -> Floats:
         """What is left of a pattern when a straight line in the log odds is taken out."""
-        design, root = np.column_stack([np.ones(len(self.n)), self.log_odds]), np.sqrt(self.variance)
+        design = np.column_stack([np.ones(len(self.n)), self.log_odds])
+        root = np.sqrt(self.variance)
         return pattern - design @ np.linalg.lstsq(design * root[:, None], pattern * root)[0]
 
     def shift(self, pattern: Floats) -> Shift:

@@ -45,11 +45,11 @@ class Claim:
     def checks(self, column: int | None) -> Checks:
         """Whether the class in `column` happened, or with None the likeliest class of each row."""
         proba = self.stated.proba
-        asked = proba.argmax(axis=1) if column is None else column
-        rate = (
-            proba[np.arange(len(proba)), asked] if column is None else np.ascontiguousarray(proba[:, column])
-        )
-        return Checks(self.truth == asked, rate, self.losses, self.sample.dependence, self.tolerance)
+        if column is None:
+            event, rate = self.truth == proba.argmax(axis=1), proba.max(axis=1)
+        else:
+            event, rate = self.truth == column, np.ascontiguousarray(proba[:, column])
+        return Checks(event, rate, self.losses, self.sample.dependence, self.tolerance)
 
     def label(self, column: int | None) -> str | None:
         """The class in a column, as text."""
@@ -60,7 +60,9 @@ def subject(label: str | None) -> str:
     """What a rate is about, for a sentence."""
     if label is None:
         return "the likeliest class"
-    return "the event" if label == "True" else f"class {label}" if label.isdigit() else quoted(label)
+    if label == "True":
+        return "the event"
+    return f"class {label}" if label.isdigit() else quoted(label)
 
 
 def rates_clause(rates: Checks | Finding) -> str:

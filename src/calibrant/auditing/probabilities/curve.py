@@ -12,7 +12,7 @@ BAND = 0.9
 _DRAWS = 200
 
 
-def reliability_curve(cells: Cells, seed: int = 0) -> pd.DataFrame:
+def reliability_curve(cells: Cells) -> pd.DataFrame:
     """The isotonic regression of outcomes on probabilities (Dimitriadis, Gneiting and Jordan, 2021).
 
     A row per cell: `n`, `stated`, `observed`, and from `low` to `high` the consistency band, in which
@@ -22,7 +22,7 @@ def reliability_curve(cells: Cells, seed: int = 0) -> pd.DataFrame:
     def increasing(events: Floats, n: Floats) -> Floats:
         return optimize.isotonic_regression(events / n, weights=n).x
 
-    rng = random_stream(seed, "consistency band")
+    rng = random_stream(0, "consistency band")
     effective = cells.n / cells.design_effect
     # Rounded at random, so that cells worth a fraction of a row still add up.
     trials = (effective + rng.random((_DRAWS, len(effective))) * (effective % 1 > 0)).astype(np.int64)
@@ -32,7 +32,5 @@ def reliability_curve(cells: Cells, seed: int = 0) -> pd.DataFrame:
         for n, events in zip(trials, rng.binomial(trials, cells.rate), strict=True)
     ]
     low, high = np.quantile(curves, [0.5 - BAND / 2, 0.5 + BAND / 2], axis=0)
-    observed = increasing(cells.events, cells.n)
-    return pd.DataFrame(
-        {"n": cells.rows, "stated": cells.rate, "observed": observed, "low": low, "high": high}
-    )
+    curve = {"n": cells.rows, "stated": cells.rate, "observed": increasing(cells.events, cells.n)}
+    return pd.DataFrame(curve).assign(low=low, high=high)

@@ -50,7 +50,8 @@ class OddsChecks(Checks):
             return 1.0
         variance = self.dependence.weighted(self.rate * (1 - self.rate))
         contrast = inside - variance[inside].sum() / (variance.sum() or 1.0)
-        terms, spread = contrast * (self.event - self.rate), float(np.square(contrast) @ variance)
+        terms = contrast * (self.event - self.rate)
+        spread = float(np.square(contrast) @ variance)
         return max(shift.p_value / 2, self.dependence.positive_sum(terms, spread))
 
 

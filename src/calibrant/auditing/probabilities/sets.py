@@ -23,7 +23,7 @@ from calibrant.core.errors import InputError, check_level
 from calibrant.core.results import plain_fields
 from calibrant.core.rows import Inputs, one_per_row
 from calibrant.core.sample import Sample
-from calibrant.core.wording import listing, percent, quoted, row_count
+from calibrant.core.wording import percent, quoted, quoted_listing, row_count
 from calibrant.forecasts import Checks, Sets
 from calibrant.forecasts.labels import Labels, as_labels, class_positions, distinct_labels
 from calibrant.forecasts.probability_columns import columns_by_class
@@ -119,7 +119,7 @@ def read_sets(sets: Inputs, y: Labels, level: float, classes: ArrayLike | None =
     if len(spelt) and (class_positions(labels, spelt) < 0).all():
         raise InputError(
             f"The sets name {quoted(spelt[0])}, but the outcomes are "
-            f"{listing([quoted(label) for label in labels])}. Spell them alike, with | between classes."
+            f"{quoted_listing(labels)}. Spell them alike, with | between classes."
         )
     ordered = np.array([*labels, *pd.unique(spelt[class_positions(labels, spelt) < 0])], dtype=object)
     members = np.zeros((len(named), len(ordered)), dtype=bool)
@@ -130,7 +130,9 @@ def read_sets(sets: Inputs, y: Labels, level: float, classes: ArrayLike | None =
 
 def _members(cell: object, labels: Labels) -> Collection[object]:
     if not isinstance(cell, str):
-        return cell if isinstance(cell, Collection) else [] if pd.isna(cell) else [cell]
+        if isinstance(cell, Collection):
+            return cell
+        return [] if pd.isna(cell) else [cell]
     if cell in labels.tolist():
         return [cell]
     parts = cell.split("|") if "|" in cell else re.split("[;,]", cell.strip("{}[]"))

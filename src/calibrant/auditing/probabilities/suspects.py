@@ -100,7 +100,8 @@ def _towards(trial: Trial, column: int | None) -> Floats:
 def _sums(trial: Trial, column: int | None, parts: Positions) -> tuple[Floats, Floats]:
     """For each part, the events of a class beyond those expected, and their variance."""
     towards = _towards(trial, column)
-    surplus, variance = (trial.surplus * towards).sum(axis=0), (trial.variance * np.abs(towards)).sum(axis=0)
+    surplus = (trial.surplus * towards).sum(axis=0)
+    variance = (trial.variance * np.abs(towards)).sum(axis=0)
     return np.bincount(parts, surplus).astype(float), np.bincount(parts, variance).astype(float)
 
 

@@ -120,7 +120,9 @@ def judge(questions: Sequence[Question], confidence: float, tolerance: float) ->
     deciding = [test.shift for test in main if test.pattern in ("level", "slope")]
     unsettled = any(abs(shift.size) + z * shift.standard_error > 2 * allowed for shift in deciding)
     growth = max(_growth_needed(shift, z, allowed) for shift in deciding)
-    verdict: Verdict = failures[0].failure if failures else "inconclusive" if unsettled else "holds"
+    verdict: Verdict = "inconclusive" if unsettled else "holds"
+    if failures:
+        verdict = failures[0].failure
     clustered = bool(questions[0].cells.checks.dependence.clusterings)
     needed = float(f"{main[0].rate.n * max(growth, 1.2):.2g}")
     return Judgement(
@@ -164,7 +166,8 @@ def _tests(question: Question, share: float, confidence: float) -> Iterator[Test
 def _rate(question: Question, inside: Mask, confidence: float) -> Rate:
     cells = question.cells
     n = cells.n[inside].sum()
-    observed, effective = min(cells.events[inside].sum() / n, 1.0), n / cells.design_effect
+    observed = min(cells.events[inside].sum() / n, 1.0)
+    effective = n / cells.design_effect
     low, high = exact_interval(observed * effective, effective, confidence)
     stated = float(cells.n[inside] @ question.stated[inside] / n)
     return Rate(int(cells.rows[inside].sum()), stated, float(observed), float(low), float(high))

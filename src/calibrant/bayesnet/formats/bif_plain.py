@@ -8,10 +8,7 @@ import re
 
 import numpy as np
 
-from calibrant.bayesnet.formats.outline import (
-    Declaration,
-    Outline,
-)
+from calibrant.bayesnet.formats.outline import Declaration, Outline
 from calibrant.bayesnet.model import ROUNDING
 
 _NAME = r'[^\s,;(){}|"]++'

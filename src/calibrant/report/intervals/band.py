@@ -104,7 +104,8 @@ def _band_is_visible(lower: Floats, upper: Floats) -> bool:
     bounded = np.isfinite(lower) & np.isfinite(upper)
     if bounded.sum() < 3:
         return True
-    middle, width = (lower[bounded] + upper[bounded]) / 2, np.median(upper[bounded] - lower[bounded])
+    middle = (lower[bounded] + upper[bounded]) / 2
+    width = np.median(upper[bounded] - lower[bounded])
     return bool(np.abs(np.diff(middle)).mean() < 0.2 * width and width > 0.08 * np.ptp(middle))
 
 

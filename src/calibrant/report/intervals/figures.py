@@ -1,7 +1,5 @@
 """Pictures of coverage: along a column, and at every level."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -10,10 +8,9 @@ from calibrant.auditing.intervals.result import AuditResult
 from calibrant.core.errors import InputError, check_choice
 from calibrant.core.wording import column_name
 from calibrant.report import style
-from calibrant.report.style import BLUE, GREEN, INK, RED, Margins, drawing, percent_tick
+from calibrant.report.style import BLUE, GREEN, PROMISE, RED, Margins, drawing, percent_tick
 
 MOST_CATEGORIES = 12
-_PROMISE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 
 
 def plot_coverage_by_range(result: AuditResult, column: str | None = None, *, small: bool = False) -> Figure:
@@ -49,7 +46,8 @@ def plot_coverage_by_range(result: AuditResult, column: str | None = None, *, sm
     coverage, low, high = (table[name].to_numpy() for name in ("coverage", "low", "high"))
     place, short = np.arange(len(table)), high < result.level
 
-    with style.labelled_rows(list(table["range"]), *style.SMALL * small) as (figure, axes):
+    size = style.SMALL if small else ()
+    with style.labelled_rows(list(table["range"]), *size) as (figure, axes):
         for rows, colour in ((~short, BLUE), (short, RED)):
             bars = np.column_stack([low, high, np.full(len(low), np.nan)])[rows].ravel()
             axes.plot(bars, np.repeat(place[rows], 3), color=colour, alpha=0.45, linewidth=2.5)
@@ -58,7 +56,7 @@ def plot_coverage_by_range(result: AuditResult, column: str | None = None, *, sm
             known = dict(zip(after["range"], after["coverage"], strict=True))
             repaired = [known.get(label, np.nan) for label in table["range"]]
             axes.plot(repaired, place, "D", color=GREEN, markersize=4.5, fillstyle="none", clip_on=False)
-        axes.axvline(result.level, **_PROMISE)
+        axes.axvline(result.level, **PROMISE)
         axes.set_xlim(max(0.0, min(axes.get_xlim()[0], 2 * result.level - 1)), 1)
         axes.xaxis.set_major_formatter(percent_tick)
         axes.set_xlabel("coverage")
@@ -77,14 +75,13 @@ def plot_calibration_curve(result: AuditResult) -> Figure:
     Examples
     --------
     >>> from calibrant import audit_predictions
-    >>> rows = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["load", "wear"])
-    >>> result = audit_predictions(rows["wear"], mean=0, std=1, X=rows[["load"]])
-    >>> figure = plot_calibration_curve(result)
+    >>> y = np.random.default_rng(0).normal(size=200)
+    >>> figure = plot_calibration_curve(audit_predictions(y, mean=0, std=1))
     """
     distribution = _distribution(result)
     levels, coverage = np.r_[0, distribution.levels, 1], np.r_[0, distribution.coverage, 1]
     with drawing(margins=Margins()) as (figure, axes):
-        axes.plot([0, 1], [0, 1], **_PROMISE)
+        axes.plot([0, 1], [0, 1], **PROMISE)
         for side, colour in ((np.maximum, BLUE), (np.minimum, RED)):
             axes.fill(levels, side(coverage, levels), color=colour, alpha=0.25, linewidth=0)
         axes.plot(levels[1:-1], coverage[1:-1], color=BLUE)
@@ -106,16 +103,14 @@ def plot_pit(result: AuditResult) -> Figure:
     Examples
     --------
     >>> from calibrant import audit_predictions
-    >>> rows = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["load", "wear"])
-    >>> result = audit_predictions(rows["wear"], mean=0, std=1, X=rows[["load"]])
-    >>> figure = plot_pit(result)
+    >>> y = np.random.default_rng(0).normal(size=200)
+    >>> figure = plot_pit(audit_predictions(y, mean=0, std=1))
     """
     counts = _distribution(result).pit
     with drawing(margins=Margins()) as (figure, axes):
-        axes.stairs(
-            counts / counts.sum(), np.linspace(0, 1, len(counts) + 1), fill=True, color=BLUE, alpha=0.6
-        )
-        axes.axhline(1 / len(counts), **_PROMISE)
+        edges = np.linspace(0, 1, len(counts) + 1)
+        axes.stairs(counts / counts.sum(), edges, fill=True, color=BLUE, alpha=0.6)
+        axes.axhline(1 / len(counts), **PROMISE)
         axes.set(xlim=(0, 1), xlabel="predicted chance of a lower outcome (PIT)", ylabel="share of rows")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(percent_tick)

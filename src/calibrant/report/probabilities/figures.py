@@ -12,35 +12,34 @@ from calibrant.auditing.probabilities.claim import subject
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.core.wording import column_name
 from calibrant.report import style
-from calibrant.report.style import BLUE, GREEN, INK, MUTED, RED, drawing, percent_tick, shorten
+from calibrant.report.style import BLUE, GREEN, INK, MUTED, PROMISE, RED, drawing, percent_tick, shorten
 
 _RARE = 0.08  # a median probability below which a linear scale would crowd the forecasts into one corner
 _BARS = 40
 _MOST_CATEGORIES = 12
 
 
-def plot_reliability(
-    results: Mapping[str, ProbabilityAudit], colours: tuple[str, ...] = (BLUE, GREEN)
-) -> Figure:
+def plot_reliability(results: Mapping[str, ProbabilityAudit]) -> Figure:
     """Isotonic reliability curves, with the band of the first, above a histogram of its forecasts."""
     first = next(iter(results.values()))
     curve = first.curve
+    stated = first.claim.questions[0].cells.checks.rate
     about = shorten(subject(first.event), 24)
-    logarithmic = first.expected > 0 and float(np.median(first.claim.questions[0].cells.checks.rate)) < _RARE
+    logarithmic = first.expected > 0 and float(np.median(stated)) < _RARE
     low, high = _limits(curve, first.n) if logarithmic else (0.0, 1.0)
     with drawing(height=4.3, nrows=2, sharex=True, height_ratios=[5, 1]) as (figure, (axes, below)):
-        axes.plot([low, high], [low, high], color=INK, linewidth=0.9, linestyle=(0, (4, 3)))
+        axes.plot([low, high], [low, high], **PROMISE)
         band = curve[["low", "high"]].clip(lower=low)
         axes.fill_between(curve["stated"], band["low"], band["high"], color=MUTED, alpha=0.2, linewidth=0)
-        for (name, result), colour in zip(results.items(), colours, strict=False):
+        for (name, result), colour in zip(results.items(), (BLUE, GREEN), strict=False):
             own = result.curve.clip(lower=low)
             marker = "o" if len(own) <= _MOST_CATEGORIES else ""
             axes.plot(own["stated"], own["observed"], color=colour, marker=marker, label=name)
         if len(results) > 1:
             axes.legend(loc="upper left")
         edges = (np.geomspace if logarithmic else np.linspace)(low, high, _BARS + 1)
-        stated = first.claim.questions[0].cells.checks.rate.clip(low, high)
-        below.stairs(np.histogram(stated, edges)[0], edges, fill=True, color=colours[0], alpha=0.45)
+        counts = np.histogram(stated.clip(low, high), edges)[0]
+        below.stairs(counts, edges, fill=True, color=BLUE, alpha=0.45)
         below.set(xlabel=f"probability given to {about}", ylabel="rows", yticks=[])
         axes.set_ylabel("how often it happened")
         _scale(axes, low, high, logarithmic)

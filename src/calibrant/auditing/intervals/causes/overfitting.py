@@ -56,7 +56,7 @@ def _narrow_ones_fail(errors: Errors, pattern: Pattern, tight: bool) -> str:
     if best is not None and best.partition is not pattern.partition:
         return ""  # another column explains it better
     checks = errors.claim.checks[errors.rows]
-    narrowest, widest = percent(1 - checks[narrow].observed), percent(1 - checks[wide].observed)
+    narrowest, widest = (percent(1 - checks[fifth].observed) for fifth in (narrow, wide))
     return (
         f"The widths vary more than the errors do: the narrowest fifth of the intervals cover {narrowest}, "
         f"and the widest fifth {widest}."

@@ -11,8 +11,7 @@ from calibrant.core.arrays import Floats
 from calibrant.forecasts.numbers import Quantiles
 
 REPAIR = "The repair does this from past outcomes."
-SEARCHED = (-5.0, 5.0)  # in scales for a shift, and in logarithms for a factor
-
+_BOUNDS = (-5.0, 5.0)  # in scales for a shift, and in logarithms for a factor
 
 Mended = tuple[Quantiles, Cause]
 """The forecasts with one fault mended, and the fault in words."""
@@ -21,7 +20,7 @@ Suspicion = tuple[float, Callable[[], Mended]]
 """The p-value of a fault's test, and the mend, which is worked out only if needed."""
 
 
-def best(trial: Trial, mended: Callable[[float], Quantiles], bounds: tuple[float, float] = SEARCHED) -> float:
+def best(trial: Trial, mended: Callable[[float], Quantiles], bounds: tuple[float, float] = _BOUNDS) -> float:
     """The value within `bounds` at which the `mended` forecasts score best."""
 
     def loss(value: float) -> float:

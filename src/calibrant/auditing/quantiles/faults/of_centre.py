@@ -5,20 +5,15 @@ import pandas as pd
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.quantiles.coverage import Trial, find_lean
-from calibrant.auditing.quantiles.faults.mending import (
-    SEARCHED,
-    Mended,
-    Suspicion,
-    best,
-    other_half,
-    persists,
-)
+from calibrant.auditing.quantiles.faults.mending import Mended, Suspicion, best, other_half, persists
 from calibrant.core.arrays import Floats
 from calibrant.core.wording import percent
 from calibrant.forecasts.checks import TOLERANCE
 from calibrant.forecasts.numbers import Quantiles
 from calibrant.repair.horizons.known import KnownSums
 from calibrant.repair.horizons.record import LATEST
+
+_FURTHEST = 5.0  # typical errors; one wild outcome must not decide the test of lag
 
 
 def bias(trial: Trial) -> Suspicion:
@@ -68,7 +63,7 @@ def lag(trial: Trial) -> Suspicion:
         return past.mean(values, 1 / trial.overlap.span**2, LATEST)[past.at_origin]
 
     def centred(values: Floats) -> Floats:  # a lasting error is bias, not lag
-        limited = pd.Series(np.clip(values / size, -SEARCHED[1], SEARCHED[1]))
+        limited = pd.Series(np.clip(values / size, -_FURTHEST, _FURTHEST))
         return (limited - limited.groupby(table.series).transform("mean")).fillna(0.0).to_numpy()
 
     error = centred(table.y - given.centre)
