@@ -11,7 +11,7 @@ from calibrant.gp.plan import BAND_ENTRIES, Plan, threads_for
 from calibrant.gp.sites import Sites
 from calibrant.gp.solvers.banded import NEGLIGIBLE, Banded, Line, band_width
 from calibrant.gp.solvers.base import Covariance, Solver
-from calibrant.gp.solvers.basis import choose_basis, project, project_exactly
+from calibrant.gp.solvers.basis import PIVOT_TOLERANCE, choose_basis, project, project_exactly
 from calibrant.gp.solvers.combined import Combined
 from calibrant.gp.solvers.dense import Dense
 from calibrant.gp.solvers.lowrank import Inducing, LowRank
@@ -82,7 +82,7 @@ def _cheapest(covariance: Covariance, X: Floats, noise: Floats, y: Floats, plan:
         plan.refuse_if_exact()
     # Greedy pivots favour outliers; drawing the candidates at random keeps most of them among the data.
     candidates = np.random.default_rng(plan.seed).permutation(len(X))[: 2 * plan.n_inducing]
-    basis = choose_basis(covariance, X[candidates], 1e-12, plan.n_inducing)
+    basis = choose_basis(covariance, X[candidates], PIVOT_TOLERANCE, plan.n_inducing)
     return Inducing.fit(project(basis, X, 1 / noise, [y]), X, noise, y)
 
 

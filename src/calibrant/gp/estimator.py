@@ -91,15 +91,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit one process per target. Each gets the parameters that it would get alone.
-
-        Parameters
-        ----------
-        X
-            The inputs. A frame may hold text, dates and gaps.
-        y
-            The outcomes, with a column for each target if there are several.
-        """
+        """Fit one process for each column of `y`. Each gets the parameters that it would get alone."""
         self._check_parameters()
         if hasattr(X, "columns") and not _plain_numbers(X):
             from calibrant.tables import learn_encoding  # imports pandas
@@ -136,7 +128,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise InputError(f'solver="{self.solver}" uses no inducing points. Leave out n_inducing.')
 
     @property
-    def kernel_(self) -> Kernel | list[Kernel]:
+    def kernel_(self) -> Any:
         """The fitted kernel."""
         return _each([self._kernel(process) for process in self.predictor_.processes])
 
@@ -221,10 +213,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         inputs = self._inputs(X)
         known = None if noise is None else _variances(noise, len(inputs), "noise")
         if return_cov:
-            processes = self.predictor_.processes
-            return by_target(
-                [each.joint(inputs, each.noise_variance(inputs, known, latent)) for each in processes]
-            )
+            return by_target([each.joint(inputs, latent, known) for each in self.predictor_.processes])
         mean, std = self.predictor_.moments(inputs, return_std, latent, known)
         return (mean, std) if return_std else mean
 
@@ -263,7 +252,7 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             return blank.sample_y(np.asarray(X), n_samples, rng, prior=True, latent=latent)
         inputs, draws = self._inputs(X), []
         for process in self.predictor_.processes:
-            mean, covariance = process.joint(inputs, process.noise_variance(inputs, latent=latent), prior)
+            mean, covariance = process.joint(inputs, latent, prior=prior)
             variances, axes = np.linalg.eigh(covariance)
             root = axes * np.sqrt(np.maximum(variances, 0))
             draws.append(mean[:, None] + root @ rng.normal(size=(len(inputs), n_samples)))

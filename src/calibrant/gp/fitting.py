@@ -51,9 +51,9 @@ def fit_predictor(
     ]
     if kernel is None:
         targets = [count_copies_once(sites) for sites in targets]
-    plan = replace(
-        plan, n_sites=len(distinct), matrices=6 + 2 * kernel.n_dims if kernel and not family else 2
-    )
+    plan = replace(plan, n_sites=len(distinct))
+    if kernel is not None and family is None:  # the general search also holds the kernel's derivatives
+        plan = replace(plan, matrices=6 + 2 * kernel.n_dims)
     may_have_structure = family is not None and X.shape[1] <= (3 if family.order == 0 else 1)
     if not plan.dense and not may_have_structure:
         plan.refuse_if_exact()

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.forecasts import Intervals
-from calibrant.gp.process import Process
+from calibrant.gp.process import Known, Process
 from calibrant.gp.sites import distinct_rows
 from calibrant.gp.solvers.base import Uncached
 
@@ -69,9 +69,9 @@ class GPPredictor(Uncached):
         return (values - self.input_offset) / self.input_scale
 
     def moments(
-        self, inputs: Floats, with_std: bool = True, latent: bool = False, known: Floats | float | None = None
+        self, inputs: Floats, with_std: bool = True, latent: bool = False, known: Known = None
     ) -> tuple[Floats, Floats]:
-        """Mean and standard deviation at standardised inputs; `known` is their known noise variance."""
+        """Mean and standard deviation at standardised inputs."""
         first, rows = self.processes[0], None
         if known is None and len(inputs) > _WORTH_SORTING and 30 < len(first.sites) < 0.9 * len(first.y):
             inputs, rows = distinct_rows(inputs)  # inputs that repeated in training will repeat here

@@ -12,6 +12,9 @@ from calibrant.gp.plan import fits_in_memory
 from calibrant.gp.sites import JITTER, Sites
 from calibrant.gp.solvers.base import Cells, Solver, Uncached
 
+Known = Floats | float | None
+"""The known noise variance of new rows, in the target's units; None for that of the training rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class Process(Uncached):
@@ -35,10 +38,8 @@ class Process(Uncached):
         """The standardised known noise that a new row is taken to have."""
         return max(float(np.mean(self.sites.known_noise)) - JITTER, 0.0)
 
-    def noise_variance(
-        self, X: Floats, known: Floats | float | None = None, latent: bool = False
-    ) -> Floats | float:
-        """The standardised noise of new observations; none if `latent`. `known` is in the target's units."""
+    def noise_variance(self, X: Floats, known: Known = None, latent: bool = False) -> Floats | float:
+        """The standardised noise of new observations; none if `latent`."""
         if latent:
             return 0.0
         known = self.known_noise if known is None else known / self.scale**2
@@ -50,8 +51,10 @@ class Process(Uncached):
         std = variance if noise is None else self.scale * np.sqrt(np.maximum(variance, 0.0) + noise)
         return self.offset + self.scale * mean, std
 
-    def joint(self, X: Floats, noise: Floats | float, prior: bool = False) -> tuple[Floats, Floats]:
-        """The mean of some rows, and the covariance between them with this noise added."""
+    def joint(
+        self, X: Floats, latent: bool, known: Known = None, prior: bool = False
+    ) -> tuple[Floats, Floats]:
+        """The mean of some rows, and the covariance between them."""
         if not fits_in_memory(5 * len(X) ** 2):
             raise LimitError(
                 f"The covariance between {len(X):,} rows does not fit in memory. Use fewer rows, or "
@@ -60,7 +63,7 @@ class Process(Uncached):
         matrix = (
             linalg.mirrored(self.solver.covariance.lower(X)) if prior else self.solver.joint_covariance(X)
         )
-        np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0.0) + noise)
+        np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0.0) + self.noise_variance(X, known, latent))
         matrix *= self.scale**2
         return np.full(len(X), self.offset) if prior else self.predict(X, None)[0], matrix
 

@@ -141,10 +141,10 @@ def _blocks(file: BinaryIO, dialect: Dialect, floats: set[int], gatherer: RowGat
         else:
             gatherer.number += len(block)
             unfinished = b""
+        if block is not None and b"'" in data:
+            block = pa.table(list(map(_unguarded, block.columns)), block.column_names)
         if block is not None:
-            yield (
-                pa.table(list(map(_unguarded, block.columns)), block.schema.names) if b"'" in data else block
-            )
+            yield block
         if len(unfinished) > 4 * csv.field_size_limit():  # a character has at most four bytes
             break
     if unfinished:

@@ -26,7 +26,7 @@ def as_frame(X: Inputs) -> pd.DataFrame:
         X = X.to_frame("1" if X.name is None else X.name)
     elif isinstance(X, dict):
         X = pd.DataFrame(X)
-    elif not isinstance(X, pd.DataFrame):
+    elif not isinstance(X, pd.DataFrame | np.ndarray | list | tuple):
         X = _from_other_library(X)
     if not isinstance(X, pd.DataFrame):
         return _from_array(X)
@@ -37,8 +37,6 @@ def as_frame(X: Inputs) -> pd.DataFrame:
 
 
 def _from_other_library(X: Inputs) -> Inputs:
-    if isinstance(X, np.ndarray | list | tuple):
-        return X
     import narwhals
 
     table = narwhals.from_native(X, pass_through=True, allow_series=True)

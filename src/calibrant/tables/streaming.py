@@ -40,7 +40,7 @@ class TableStream:
 
     def __init__(self, path: PathLike, options: ReadingOptions, *, keep_empty_rows: bool = False) -> None:
         cells = replace(open_table(path, options, whole=False), keeps_empty_rows=keep_empty_rows)
-        self._cells, self._spelling, self._text = cells, cells.spelling, cells.stated_kinds
+        self._cells, self._spelling = cells, cells.spelling
         self._types: dict[str, set[pa.DataType]] = defaultdict(set)
         self._filled: set[str] = set()
         self.notes: list[str] = []
@@ -61,7 +61,7 @@ class TableStream:
 
     def typed(self, block: pa.Table, kinds: Kinds, notes: list[str]) -> pd.DataFrame:
         """The columns in `kinds`, each as that kind; None stands for the kind that it has in the file."""
-        labels = {name for name in kinds if name in self._text or _LABELS in self._types[name]}
+        labels = {name for name in kinds if name in self._cells.stated_kinds or _LABELS in self._types[name]}
         kinds = {name: kind or ("text" if name in labels else None) for name, kind in kinds.items()}
         return self._cells.typed({name: block[name] for name in kinds}, kinds, notes)
 
@@ -87,7 +87,7 @@ class TableStream:
 
     def _survey(self, block: pa.Table) -> int:
         for name, written in zip(block.column_names, block.columns, strict=True):
-            column = self._spelling.infer(name, written, self._text.get(name))
+            column = self._spelling.infer(name, written, self._cells.stated_kinds.get(name))
             self._types[name] |= self._lossless_type(column, written)
             if name not in self._filled and not is_blank(written):
                 self._filled.add(name)

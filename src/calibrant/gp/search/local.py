@@ -10,10 +10,10 @@ from calibrant.core.parallel import parallel_map
 from calibrant.gp.family import Family, to_theta
 from calibrant.gp.plan import Plan, threads_for
 from calibrant.gp.search.newton import Maximum, ascend
-from calibrant.gp.search.objectives import PIVOT_TOLERANCE, bound_objective, exact_objective
+from calibrant.gp.search.objectives import bound_objective, exact_objective
 from calibrant.gp.search.prior import with_prior
 from calibrant.gp.sites import Sites, count_copies_once
-from calibrant.gp.solvers.basis import choose_basis
+from calibrant.gp.solvers.basis import PIVOT_TOLERANCE, choose_basis
 
 _FIRST_SAMPLE = 300
 _WORTH_THREADS = 150  # sites

@@ -8,12 +8,10 @@ from calibrant.gp import linalg
 from calibrant.gp.family import Family
 from calibrant.gp.search.newton import Derivatives, Objective
 from calibrant.gp.sites import Sites
-from calibrant.gp.solvers.basis import choose_basis, project
+from calibrant.gp.solvers.basis import PIVOT_TOLERANCE, choose_basis, project
 from calibrant.gp.solvers.dense import noisy_factor, weigh
 from calibrant.gp.solvers.lowrank import Inducing
 from calibrant.gp.stationary import Stationary, loops
-
-PIVOT_TOLERANCE = 1e-12
 
 
 def exact_objective(sites: Sites, family: Family, rough: bool = False) -> Objective:

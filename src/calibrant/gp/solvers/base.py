@@ -83,7 +83,7 @@ class Solver(Uncached, ABC):
         """(sites, rows): how each site's target moves each row's predicted mean."""
 
     @abstractmethod
-    def leave_one_out(self, sites: Positions | None = None) -> tuple[Floats, Floats]:
+    def leave_one_out(self, sites: Rows = ALL) -> tuple[Floats, Floats]:
         """The error and the variance of some sites' targets, or all, each predicted from the other sites."""
 
     @abstractmethod
@@ -113,10 +113,9 @@ class GlobalSolver(Solver):
     def precision_block(self, sites: Positions) -> Floats:
         """K⁻¹ among some sites."""
 
-    def leave_one_out(self, sites: Positions | None = None) -> tuple[Floats, Floats]:
-        chosen = ALL if sites is None else sites
-        precision = self.precision_diagonal(chosen)
-        return self.weights[chosen] / precision, 1 / precision
+    def leave_one_out(self, sites: Rows = ALL) -> tuple[Floats, Floats]:
+        precision = self.precision_diagonal(sites)
+        return self.weights[sites] / precision, 1 / precision
 
     def leave_groups_out(self, cells: Cells) -> tuple[Floats, Floats]:
         site, share, sizes = cells.site, cells.share, np.bincount(cells.group)

@@ -8,6 +8,7 @@ from calibrant.core.arrays import Floats, Positions
 from calibrant.gp import linalg
 from calibrant.gp.solvers.base import Covariance
 
+PIVOT_TOLERANCE = 1e-12  # the share of the variance below which a row adds nothing as an inducing point
 _CANDIDATES = 3000
 
 

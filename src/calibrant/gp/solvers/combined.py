@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Rows
 from calibrant.gp import linalg
-from calibrant.gp.solvers.base import Cells, Solver
+from calibrant.gp.solvers.base import ALL, Cells, Solver
 from calibrant.gp.solvers.lowrank import Inducing
 from calibrant.gp.solvers.neighbours import Neighbours
 
@@ -50,10 +50,9 @@ class Combined(Solver):
         direct = self.local.influence(X)
         return direct + self.trend.influence(X) - self.trend.smooth(direct)
 
-    def leave_one_out(self, sites: Positions | None = None) -> tuple[Floats, Floats]:
-        chosen = slice(None) if sites is None else sites
+    def leave_one_out(self, sites: Rows = ALL) -> tuple[Floats, Floats]:
         trend, local = self.trend.leave_one_out(sites), self.local.leave_one_out(sites)
-        return self._joined(trend, local, self.local.y[chosen], self.trend.noise[chosen])
+        return self._joined(trend, local, self.local.y[sites], self.trend.noise[sites])
 
     def leave_groups_out(self, cells: Cells) -> tuple[Floats, Floats]:
         trend, local = self.trend.leave_groups_out(cells), self.local.leave_groups_out(cells)

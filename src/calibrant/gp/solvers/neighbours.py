@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Positions, Rows
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import random_stream
 from calibrant.gp import linalg
-from calibrant.gp.solvers.base import Cells, Solver
+from calibrant.gp.solvers.base import ALL, Cells, Solver
 from calibrant.gp.stationary import Stationary
 
 if TYPE_CHECKING:
@@ -114,8 +114,8 @@ class Neighbours(Solver):
         errors, variances = self._errors(turn, from_own_on)
         return -0.5 * float((errors**2 / variances + np.log(variances) + linalg.LOG_2PI).sum())
 
-    def leave_one_out(self, sites: Positions | None = None) -> tuple[Floats, Floats]:
-        sites = np.arange(len(self.X)) if sites is None else sites
+    def leave_one_out(self, sites: Rows = ALL) -> tuple[Floats, Floats]:
+        sites = np.arange(len(self.X))[sites]
         mean, variance, _ = self.local(self.X[sites], barred=own(sites))
         return self.y[sites] - mean, variance + self.noise[sites]
 

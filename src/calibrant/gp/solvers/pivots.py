@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from calibrant.core.arrays import Floats, Positions
+from calibrant.core.arrays import Floats, Rows
 from calibrant.gp import linalg
-from calibrant.gp.solvers.base import Cells, Solver
+from calibrant.gp.solvers.base import ALL, Cells, Solver
 from calibrant.gp.solvers.basis import choose_basis, project
 from calibrant.gp.solvers.lowrank import Inducing
 
@@ -52,7 +52,7 @@ class Pivots(Solver):
     def influence(self, X: Floats) -> Floats:
         return self._whole.influence(X)
 
-    def leave_one_out(self, sites: Positions | None = None) -> tuple[Floats, Floats]:
+    def leave_one_out(self, sites: Rows = ALL) -> tuple[Floats, Floats]:
         return self._whole.leave_one_out(sites)
 
     def leave_groups_out(self, cells: Cells) -> tuple[Floats, Floats]:
