@@ -171,7 +171,7 @@ def _bin_numbers(name: str, values: Floats, quantiles: Floats, show: Callable[[f
     present = values if known.all() else values[known]
     sample = present
     if len(present) > _SAMPLE:  # at random, since a stride could fall in step with a cycle in the rows
-        sample = present[random_stream(0, "bins").integers(len(present), size=_SAMPLE)]
+        sample = present.take(random_stream(0, "bins").integers(len(present), size=_SAMPLE))
     sample, open_ended = np.sort(sample), False
     few = np.count_nonzero(sample[1:] != sample[:-1]) < MOST_VALUES
     if few and len(distinct := np.sort(pd.unique(present))) <= min(MOST_VALUES, len(present) // 3):
@@ -179,7 +179,7 @@ def _bin_numbers(name: str, values: Floats, quantiles: Floats, show: Callable[[f
         if show is _number and not _whole(distinct):
             show = partial(_rounded, digits=_telling_digits(distinct))
     else:
-        open_ended = show is _date or not (_whole(sample) and _whole(present))
+        open_ended = show is _date or not (float(sample[-1]).is_integer() and _whole(present))
         edges = _edges(sample, quantiles, show is _date) if open_ended else _at(sample, quantiles)
         starts = np.append(present.min(), edges)
         stops = np.append(edges if open_ended else edges - 1, present.max())

@@ -64,7 +64,7 @@ def sample_functions(
             f"X needs a row for each point and a column for each input; got shape {values.shape}."
         )
     names = names or [f"input {index + 1}" for index in range(values.shape[1])]
-    typical, least, most = np.quantile(values, [0.5, 0, 1], axis=0, method="lower")
+    typical, least, most = np.sort(values, axis=0)[[(len(values) - 1) // 2, 0, -1]]
 
     def along(index: int, points: int) -> Floats:
         line = np.tile(typical, (points, 1))
@@ -78,7 +78,7 @@ def sample_functions(
     if column is None:
         lines = np.concatenate([along(index, 5) for index in range(len(names))])
         movement = np.ptp(model.predict(as_given(lines)).reshape(len(names), -1), axis=1)
-        continuous = [len(np.unique(seen)) > 2 for seen in values.T]
+        continuous = ((least < values) & (values < most)).any(axis=0)
         index = int(np.lexsort([movement, continuous])[-1])
     else:
         check_choice("column", column, range(len(names)) if isinstance(column, int) else names)
