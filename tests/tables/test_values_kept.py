@@ -85,6 +85,17 @@ def test_many_more_rows_than_the_first_lines_suggest(read_column, monkeypatch):
     assert read_column(values).tolist() == values
 
 
+@pytest.mark.parametrize("sep", [",", ";", "\t", " "])
+@pytest.mark.parametrize("code", ["007", '"007"', "9007199254740993"])
+@pytest.mark.parametrize("first", [True, False])
+def test_a_late_code_among_whole_numbers_stays_as_written(tmp_path, sep, code, first):
+    rows = [["c", "y"], *[["10", "0"]] * 50, [code, "0"]]
+    (tmp_path / "t.csv").write_text("".join(sep.join(row if first else row[::-1]) + "\n" for row in rows))
+    frame = read_table(tmp_path / "t.csv")
+    assert frame["c"].tolist() == ["10"] * 50 + [code.strip('"')]
+    assert frame["y"].tolist() == [0] * 51
+
+
 def test_quoted_line_breaks_may_cross_blocks(read_column):
     cells = [f"line {number}\nand\n\nmore, or less" for number in range(60)]
     assert read_column(f'"{cell}"' for cell in cells).tolist() == cells

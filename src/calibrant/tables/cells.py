@@ -78,7 +78,7 @@ class Cells:
     def blocks(self, notes: list[str], parse: Container[str] = ()) -> Iterator[pa.Table]:
         """The rows of data. What was left out is in `notes` once the last has come.
 
-        A column named in `parse` may come as floats, if its first rows prove the dialect's decimal mark.
+        A column named in `parse` may come as integers, or as floats with the dialect's decimal mark.
         """
         positions = {position for position, name in enumerate(self.names) if name in parse}
         notes += self.layout.notes

@@ -11,6 +11,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -20,8 +21,8 @@ from calibrant.core.files import PathLike
 from calibrant.core.textfiles import GZIP_SIGNATURE, decode, read_text, reading
 from calibrant.tables import limits
 from calibrant.tables.cells import Cells, RowGatherer
-from calibrant.tables.inference import plain_mark
-from calibrant.tables.layout import HEAD_ROWS, Layout, Row, find_layout
+from calibrant.tables.inference import WHOLE_NUMBERS, plain_mark
+from calibrant.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_value
 from calibrant.tables.options import ReadingOptions
 from calibrant.tables.separators import FORMULA, SPACES, Dialect, find_separator, split_lines
 from calibrant.tables.words import is_text
@@ -48,7 +49,8 @@ def open_delimited(path: PathLike, options: ReadingOptions) -> Cells:
     has_mark = start.startswith(codecs.BOM_UTF8)
     offset = len(codecs.BOM_UTF8) * has_mark + len(above.encode(encoding))
     columns = zip(*[row for row in first_rows if len(row) == layout.width][:_ROWS_JUDGED], strict=True)
-    marks = [plain_mark("\n".join([*cells, ""])) for cells in columns]
+    samples = ["\n".join([*cells, ""]) for cells in columns]
+    marks = list(map(plain_mark, samples))
     dialect = Dialect(
         sep,
         decimal="," if "," in marks else ".",
@@ -58,10 +60,11 @@ def open_delimited(path: PathLike, options: ReadingOptions) -> Cells:
 
     def read_blocks(notes: list[str], parse: set[int]) -> Iterator[pa.Table]:
         floats = parse & {position for position, mark in enumerate(marks) if mark == dialect.decimal}
+        integers = parse & _integer_columns(samples, layout)
         gatherer = RowGatherer(path, layout.width, layout.start)
         with reading(path), open_bytes() as file:
             file.seek(offset)
-            yield from _blocks(file, dialect, floats, gatherer)
+            yield from _blocks(file, dialect, floats, integers, gatherer)
         notes += gatherer.notes()
 
     n_lines = min(size * start.count(b"\n") // len(start), size // layout.width)
@@ -130,12 +133,22 @@ def _read_head(text: str, path: PathLike, options: ReadingOptions) -> tuple[str,
     return sep, layout, "".join(lines[: n_skipped + ends[layout.start]]), rows[layout.start :]
 
 
-def _blocks(file: BinaryIO, dialect: Dialect, floats: set[int], gatherer: RowGatherer) -> Iterator[pa.Table]:
+def _integer_columns(samples: list[str], layout: Layout) -> set[int]:
+    """The columns that start as whole numbers, if they are enough to repay a search for leading zeros."""
+    if any(is_value(name.strip()) for name in layout.names or ()):
+        return set()  # a repeated header would pass for data
+    found = {position for position, sample in enumerate(samples) if WHOLE_NUMBERS.fullmatch(sample)}
+    return found if 2 * len(found) >= layout.width else set()
+
+
+def _blocks(
+    file: BinaryIO, dialect: Dialect, floats: set[int], integers: set[int], gatherer: RowGatherer
+) -> Iterator[pa.Table]:
     unfinished = b""  # the start of a row whose quoted cell runs on into the next block
     while data := _whole_lines(file, max(_BLOCK_BYTES, _BYTES_PER_COLUMN * gatherer.width)):
         data = unfinished + (data if data.isascii() else decode(data, gatherer.path)[0].encode())
         data += b"" if data.endswith((b"\n", b"\r")) else b"\n"
-        block = None if gatherer.remarks else _split_evenly(data, dialect, floats, gatherer.width)
+        block = None if gatherer.remarks else _split_evenly(data, dialect, floats, integers, gatherer.width)
         if block is None:
             block, unfinished = _split_unevenly(data, dialect.sep, gatherer)
         else:
@@ -154,12 +167,20 @@ def _blocks(file: BinaryIO, dialect: Dialect, floats: set[int], gatherer: RowGat
         )
 
 
-def _split_evenly(data: bytes, dialect: Dialect, floats: set[int], width: int) -> pa.Table | None:
-    """Split lines with Arrow, if they are whole rows of `width` cells."""
+def _split_evenly(
+    data: bytes, dialect: Dialect, floats: set[int], integers: set[int], width: int
+) -> pa.Table | None:
+    """Split lines with Arrow, if they are whole rows of `width` cells.
+
+    `integers` is emptied at the first doubt, so that later blocks are not tried in vain.
+    """
     if not dialect.sep.isascii():
         return None
+    if integers and _has_leading_zero(data, dialect.sep):
+        integers.clear()
     has_quotes = b'"' in data
-    types = {str(position): pa.float64() if position in floats else pa.string() for position in range(width)}
+    parsed = dict.fromkeys(floats, pa.float64()) | dict.fromkeys(integers, pa.int64())
+    types = {str(position): parsed.get(position, pa.string()) for position in range(width)}
     each_thread = max(2**20, _BYTES_PER_COLUMN * width, len(data) // pa.cpu_count() + 1)
     try:
         block = arrow_csv.read_csv(
@@ -175,9 +196,22 @@ def _split_evenly(data: bytes, dialect: Dialect, floats: set[int], width: int) -
             ),
         )
     except pa.ArrowInvalid:
-        return _split_evenly(data, dialect, set(), width) if floats else None
+        integers.clear()
+        return _split_evenly(data, dialect, set(), set(), width) if parsed else None
     texts = filter(is_text, block.columns) if has_quotes and len(block) else ()
     return None if any(map(_has_doubtful_quote, texts)) else block
+
+
+def _has_leading_zero(data: bytes, sep: str) -> bool:
+    """Whether some cell might be a code such as 007, which parsing would turn into a number."""
+    letters = np.frombuffer(data, np.uint8)
+    is_border = letters <= ord(",")  # line ends, spaces and quotes too
+    if sep > ",":
+        is_border |= letters == ord(sep)
+    starts_with_zero = letters == ord("0")
+    starts_with_zero[1:] &= is_border[:-1]
+    following = letters[np.flatnonzero(starts_with_zero) + 1]
+    return bool(((following >= ord("0")) & (following != ord(sep))).any())
 
 
 def _has_doubtful_quote(column: pa.ChunkedArray) -> bool:

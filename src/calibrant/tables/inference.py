@@ -32,7 +32,7 @@ _CODE = r"^[A-Z]{0,3}-?\d+[A-Z]?$"
 _SET_OF_NUMBERS = r"^(-?\d+(\.0)?(\||$))+$"  # as `predict` writes a set of numbered classes
 _USUAL_GAPS = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "?", "#N/A"})
 _ISO_DATES = re.compile(r"(?:\d{4}-\d\d-\d\d.*\n)+")
-_WHOLE_NUMBERS = re.compile(r"(?:-?\d+\n)+")
+WHOLE_NUMBERS = re.compile(r"(?:-?\d+\n)+")
 _PLAIN_NUMBERS = {mark: re.compile(rf"(?:[+-]?\d*+[{mark}]?\d*+(?:[eE][+-]?\d+)?\n)+") for mark in ".,"}
 _NOT_THOUSANDS = re.compile(r"(?m)^(?![+-]?[1-9]\d{0,2}[.,]\d{3}$).*[.,]")
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
@@ -153,7 +153,7 @@ def cast_plain(
             return column.cast(pa.timestamp("us")).to_numpy(), set()
     if kind not in (None, "number"):
         return None
-    if _WHOLE_NUMBERS.fullmatch(sample):
+    if WHOLE_NUMBERS.fullmatch(sample):
         with suppress(pa.ArrowInvalid):
             whole = column.cast(pa.int64())
             has_leading_zeros = pc.max(whole.filter(pc.starts_with(column, "0"))).as_py()

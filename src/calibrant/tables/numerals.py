@@ -60,7 +60,7 @@ def _read_with(words: pa.Array, mark: str) -> np.ndarray:
 def exceeds_floats(whole: pa.ChunkedArray) -> bool:
     """Whether any of these integers has more digits than a float holds."""
     ends = pc.min_max(whole).as_py()
-    return bool(max(ends["max"], -ends["min"]) >= FLOAT_EXACT)
+    return bool(max(ends["max"] or 0, -(ends["min"] or 0)) >= FLOAT_EXACT)
 
 
 def whole_if_possible(values: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from calibrant.tables import limits, workbooks
 from calibrant.tables.cells import Cells, is_blank
 from calibrant.tables.conversion import Column
 from calibrant.tables.delimited import open_delimited
+from calibrant.tables.numerals import exceeds_floats
 from calibrant.tables.options import ReadingOptions
 from calibrant.tables.parquet import open_parquet
 from calibrant.tables.series import as_text
@@ -134,6 +135,8 @@ def _plain_values(
     for name in names:
         if is_text(column := block[name]) or cells.dialect is None:
             texts[name] = column
+        elif pa.types.is_integer(column.type):
+            parsed[name] = None if exceeds_floats(column) else column.to_numpy()
         else:
             parsed[name] = column.to_numpy()
             cells.spelling.by_column[name].add(cells.dialect.decimal)
