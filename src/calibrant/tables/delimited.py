@@ -29,6 +29,7 @@ from calibrant.tables.words import is_text
 
 _HEAD_BYTES = 2**20
 _BLOCK_BYTES = 2**23
+_BYTES_PER_THREAD = 2**21  # numbers are parsed soonest in pieces that stay in the processor's cache
 _BYTES_PER_COLUMN = 4096  # the least that is worth parsing at once
 _SPARE_ROWS = 1.1  # later lines may be shorter than the first; room that stays unused takes no memory
 _MANY_COMMENTS = 10
@@ -145,7 +146,8 @@ def _blocks(
     file: BinaryIO, dialect: Dialect, floats: set[int], integers: set[int], gatherer: RowGatherer
 ) -> Iterator[pa.Table]:
     unfinished = b""  # the start of a row whose quoted cell runs on into the next block
-    while data := _whole_lines(file, max(_BLOCK_BYTES, _BYTES_PER_COLUMN * gatherer.width)):
+    size = min(_BLOCK_BYTES, _BYTES_PER_THREAD * pa.cpu_count()) if floats or integers else _BLOCK_BYTES
+    while data := _whole_lines(file, max(size, _BYTES_PER_COLUMN * gatherer.width)):
         data = unfinished + (data if data.isascii() else decode(data, gatherer.path)[0].encode())
         data += b"" if data.endswith((b"\n", b"\r")) else b"\n"
         block = None if gatherer.remarks else _split_evenly(data, dialect, floats, integers, gatherer.width)

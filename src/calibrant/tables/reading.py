@@ -155,7 +155,8 @@ def _appended(held: np.ndarray, n_held: int, new: np.ndarray | None, room: int) 
     dtype = np.result_type(held, new) if n_held else new.dtype
     if n_rows > len(held) or dtype != held.dtype:
         earlier = held[:n_held]
-        held = np.empty(max(room, n_held + n_rows), dtype)
+        # Arrow's pool has the memory of earlier blocks at hand, which is cheaper than fresh pages.
+        held = np.frombuffer(pa.allocate_buffer(max(room, n_held + n_rows) * dtype.itemsize), dtype)
         held[:n_held] = earlier
     held[n_held:n_rows] = new
     return held
