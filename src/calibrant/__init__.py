@@ -38,26 +38,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that `import calibrant` and `calibrant --help` need no heavy library.
-_HOMES = {
-    "CalibrantError": "core.errors",
-    "CalibratedClassifier": "repair.classes.estimator",
-    "CalibratedRegressor": "repair",
-    "GPRegressor": "gp",
-    "audit": "auditing",
-    "audit_forecasts": "workflows.forecasts",
-    "audit_predictions": "auditing",
-    "audit_probabilities": "auditing",
-    "audit_sets": "auditing",
-    "audit_table": "workflows.audit",
-    "evaluate_table": "workflows.evaluate",
-    "load_model": "store",
-    "read_table": "tables",
-    "save_model": "store",
-    "update": "workflows.update",
-}
-
-
-__getattr__ = lazy_names(__name__, _HOMES)
+__getattr__ = lazy_names(__name__, __file__)
 
 
 def __dir__() -> list[str]:

@@ -46,24 +46,4 @@ __all__ = [
 ]
 
 # An audit of one kind loads nothing of the others.
-_HOMES = {
-    "Audit": "result",
-    "AuditResult": "intervals.result",
-    "Cause": "cause",
-    "Finding": "findings",
-    "GPSamples": "intervals.process_draws",
-    "Judgement": "verdict",
-    "ProbabilityAudit": "probabilities.result",
-    "SetAudit": "probabilities.sets",
-    "audit": "fitted",
-    "audit_predictions": "intervals.predictions",
-    "audit_probabilities": "probabilities.given",
-    "audit_sets": "probabilities.sets",
-    "coverage_by_range": "intervals.coverage",
-    "judge_coverage": "verdict",
-    "model_intervals": "fitted",
-    "quick_causes": "intervals.diagnosis",
-    "sample_functions": "intervals.process_draws",
-}
-
-__getattr__ = lazy_names(__name__, _HOMES)
+__getattr__ = lazy_names(__name__, __file__)

@@ -44,18 +44,4 @@ __all__ = [
 ]
 
 # These load on first use, so that reading and converting files needs neither Numba nor pandas.
-_HOMES = {
-    "Differences": "inspection",
-    "Explanation": "diagnosis",
-    "FindingsResult": "diagnosis",
-    "LearningResult": "learning.result",
-    "SensitivityResult": "sensitivity",
-    "TuningResult": "tuning.result",
-    "analyse_sensitivity": "sensitivity",
-    "learn": "learning.learner",
-    "read_cases": "cases.files",
-    "read_demands": "tuning.spec",
-    "single_changes": "tuning.single",
-    "tune": "tuning.tuner",
-}
-__getattr__ = lazy_names(__name__, _HOMES)
+__getattr__ = lazy_names(__name__, __file__)

@@ -1,15 +1,23 @@
 """Packages whose names load on first use, so that a command imports only the libraries that it needs."""
 
-from collections.abc import Callable, Mapping
+import ast
+from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 
 
-def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], object]:
-    """A module's `__getattr__`. `homes` gives the submodule of `package` that defines each name."""
+def lazy_names(package: str, file: str) -> Callable[[str], object]:
+    """A package's `__getattr__`, which imports on demand what its `file` lists under `if TYPE_CHECKING`.
+
+    Type checkers and this function then read one list, and cannot disagree.
+    """
+    statements = ast.walk(ast.parse(Path(file).read_bytes()))
+    imports = [node for node in statements if isinstance(node, ast.ImportFrom)]
+    homes = {alias.name: str(node.module) for node in imports for alias in node.names}
 
     def load(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(f"{package}.{homes[name]}"), name)
+        return getattr(import_module(homes[name]), name)
 
     return load

@@ -10,6 +10,4 @@ if TYPE_CHECKING:
 
 __all__ = ["GPRegressor", "GPSummary", "classic_gp"]
 
-__getattr__ = lazy_names(
-    __name__, {"GPRegressor": "estimator", "GPSummary": "summary", "classic_gp": "estimator"}
-)
+__getattr__ = lazy_names(__name__, __file__)

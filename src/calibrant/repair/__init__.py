@@ -21,10 +21,4 @@ __all__ = [
 ]
 
 # The estimators need scikit-learn, and a saved repair must predict without it.
-_HOMES = {
-    "CalibratedClassifier": "classes.estimator",
-    "CalibratedRegressor": "regressor",
-    "METHODS": "methods",
-    "PredictionRepair": "predictions",
-}
-__getattr__ = lazy_names(__name__, _HOMES)
+__getattr__ = lazy_names(__name__, __file__)

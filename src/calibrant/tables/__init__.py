@@ -27,4 +27,4 @@ __all__ = [
     "write_table",
 ]
 
-__getattr__ = lazy_names(__name__, {"TableEncoder": "transformer"})
+__getattr__ = lazy_names(__name__, __file__)
