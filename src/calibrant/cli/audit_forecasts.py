@@ -25,30 +25,20 @@ _SHARED = (*_CLAIMS, "time", "compare", "by", "level", "confidence", "tolerance"
 @Parameter(name="*", group=Group("If the table holds forecasts (the usual layouts need none)", sort_key=2.7))
 @dataclass(frozen=True, kw_only=True)
 class ForecastOptions:
-    """Forecasts of several levels, series and horizons.
-
-    Parameters
-    ----------
-    series
-        The columns that say what is forecast, such as a location.
-    origin
-        When each forecast was made. --time is then the moment that it is about.
-    truth
-        A second file that holds the outcomes.
-    quantile
-        With a row for each quantile, the column of levels.
-    value
-        The column of stated values, for --quantile or --samples.
-    samples
-        The columns of an ensemble's members, or a pattern for them; with --value, the samples' numbers.
-    """
+    """Forecasts of several levels, series and horizons."""
 
     series: Columns = None
+    """The columns that say what is forecast, such as a location."""
     origin: str | None = None
+    """When each forecast was made. --time is then the moment that it is about."""
     truth: Path | None = None
+    """A second file that holds the outcomes."""
     quantile: str | None = None
+    """With a row for each quantile, the column of levels."""
     value: str | None = None
+    """The column of stated values, for --quantile or --samples."""
     samples: Columns = None
+    """The columns of an ensemble's members, or a pattern for them; with --value, the samples' numbers."""
 
     def is_forecast_table(self, columns: Iterable[str], options: Mapping[str, Any]) -> bool:
         """Whether a table is audited as forecasts, given its columns and the options of `audit_table`."""

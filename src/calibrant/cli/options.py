@@ -34,33 +34,22 @@ OutputFlag = Annotated[bool, Parameter(group=_OUTPUT, negative=())]
 @Parameter(name="*", group=_COLUMNS)
 @dataclass(frozen=True, kw_only=True)
 class ColumnOptions:
-    """The roles of a table's columns.
-
-    Parameters
-    ----------
-    target
-        The column to predict, by name or counted from one.
-    features
-        The inputs. By default every other column, except row numbers and identifiers.
-    exclude
-        Columns that are not inputs.
-    group
-        A column that marks rows that belong together. Whole groups are held out.
-    time
-        A column that orders the rows. Only the past is used for the future.
-    weight
-        A column that says how much each row counts.
-    independent
-        New rows will be a random mix of these, so do not look for time or groups.
-    """
+    """The roles of a table's columns."""
 
     target: str | None = None
+    """The column to predict, by name or counted from one."""
     features: Columns = None
+    """The inputs. By default every other column, except row numbers and identifiers."""
     exclude: Columns = None
+    """Columns that are not inputs."""
     group: str | None = None
+    """A column that marks rows that belong together. Whole groups are held out."""
     time: str | None = None
+    """A column that orders the rows. Only the past is used for the future."""
     weight: str | None = None
+    """A column that says how much each row counts."""
     independent: Flag = False
+    """New rows will be a random mix of these, so do not look for time or groups."""
 
     def roles(self) -> dict[str, Any]:
         """Everything but the target, as a workflow's arguments."""
@@ -71,24 +60,16 @@ class ColumnOptions:
 @Parameter(name="*", group=_OUTPUT)
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions:
-    """What a command writes.
-
-    Parameters
-    ----------
-    report
-        Where to write the HTML report. By default a new file in this folder, unless --json is given.
-    no_report
-        Write no report.
-    save
-        Where to write the resulting model, for `calibrant predict`.
-    json
-        Print the result as one JSON object.
-    """
+    """What a command writes."""
 
     report: Path | None = None
+    """Where to write the HTML report. By default a new file in this folder, unless --json is given."""
     no_report: Flag = False
+    """Write no report."""
     save: Path | None = None
+    """Where to write the resulting model, for `calibrant predict`."""
     json: Flag = False
+    """Print the result as one JSON object."""
 
     def check(self, *inputs: Path | None) -> None:
         """Refuse bad paths before the long work starts."""

@@ -19,36 +19,24 @@ if TYPE_CHECKING:
 @Parameter(name="*", group=Group("Reading the table (worked out from the file unless given)", sort_key=99))
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """How to read a table.
-
-    Parameters
-    ----------
-    sep
-        What separates the columns: one character, "tab" or "space".
-    decimal
-        The decimal mark, "." or ",". Settles whether 1,234 is about one or about a thousand.
-    header
-        Whether the first row holds the column names. Without one they are 1, 2, ...
-    skip_rows
-        The number of lines above the table.
-    sheet
-        The sheet of a workbook, by name or counted from one.
-    dayfirst
-        Whether 01/02/2020 is in February (day first) or in January.
-    encoding
-        The text encoding, if not UTF-8, UTF-16 or Windows-1252.
-    text
-        Columns to keep as text, such as codes that look like numbers.
-    """
+    """How to read a table."""
 
     sep: str | None = None
+    """What separates the columns: one character, "tab" or "space"."""
     decimal: str | None = None
+    """The decimal mark, "." or ",". Settles whether 1,234 is about one or about a thousand."""
     header: bool | None = None
+    """Whether the first row holds the column names. Without one they are 1, 2, ..."""
     skip_rows: int | None = None
+    """The number of lines above the table."""
     sheet: str | None = None
+    """The sheet of a workbook, by name or counted from one."""
     dayfirst: Annotated[bool | None, Parameter(negative=["--no-dayfirst", "--monthfirst"])] = None
+    """Whether 01/02/2020 is in February (day first) or in January."""
     encoding: str | None = None
+    """The text encoding, if not UTF-8, UTF-16 or Windows-1252."""
     text: Annotated[tuple[str, ...], Parameter(consume_multiple=True, negative=(), show_default=False)] = ()
+    """Columns to keep as text, such as codes that look like numbers."""
 
     def arguments(self) -> dict[str, Any]:
         """The options as keyword arguments of `read_table`."""
