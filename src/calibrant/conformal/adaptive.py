@@ -5,9 +5,9 @@ from bisect import bisect_left, insort
 from collections import deque
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibrant.conformal.quantile import rows_needed
+from calibrant.core.arrays import Floats, Positions
 
 _RATE = 0.005  # how far one miss raises the level
 _WINDOW = 500
@@ -15,9 +15,7 @@ _MOMENTS_IN_WINDOW = 5
 _ROWS_PER_STEP = 20  # rows of one moment tend to miss together, so the largest counts as this many
 
 
-def adaptive_thresholds(
-    history: NDArray[np.float64], scores: NDArray[np.float64], moments: NDArray[np.intp], level: float
-) -> NDArray[np.float64]:
+def adaptive_thresholds(history: Floats, scores: Floats, moments: Positions, level: float) -> Floats:
     """A threshold for each of `scores` from `history` and from earlier moments alone.
 
     Both arrays of scores are in time order, and `moments` does not fall. A missing score teaches

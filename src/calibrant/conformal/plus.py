@@ -7,12 +7,11 @@ minus i's residual. The bounds are conformal quantiles of those proposals.
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from calibrant.conformal.quantile import conformal_rank, warn_if_too_few
+from calibrant.core.arrays import Floats
 from calibrant.core.parallel import parallel_map
-
-Floats = NDArray[np.float64]
 
 _BLOCK_CELLS = 2**19  # 4 MB of float64
 _MIN_BLOCK_ROWS = 16

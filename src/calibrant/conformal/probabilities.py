@@ -3,11 +3,12 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from calibrant.conformal.probability_map import ProbabilityMap
+from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
 
 
@@ -39,7 +40,7 @@ class ProbabilityCalibrator(BaseEstimator):
         """The fitted map, which needs no scikit-learn."""
         return ProbabilityMap(self.slopes_, self.offsets_)
 
-    def transform(self, proba: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, proba: ArrayLike) -> Floats:
         """Calibrated probabilities, in the same shape."""
         check_is_fitted(self)
         proba = _checked(proba)
@@ -48,7 +49,7 @@ class ProbabilityCalibrator(BaseEstimator):
         return self.map_(proba)
 
 
-def _checked(proba: ArrayLike) -> NDArray[np.float64]:
+def _checked(proba: ArrayLike) -> Floats:
     values = np.asarray(proba, dtype=float)
     if values.ndim != 2 or not values.size or not ((values >= 0) & (values <= 1 + 1e-6)).all():
         raise InputError("Probabilities need a row per case and a column per class, each from 0 to 1.")

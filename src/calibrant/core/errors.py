@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
-from numbers import Real
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -52,6 +52,12 @@ def check_level(level: float, option: str = "level") -> float:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"{option} must lie between 0 and 1, such as 0.95 for 95%; got {level!r}.")
     return float(level)
+
+
+def check_seed(seed: int) -> None:
+    """Refuse a seed that scikit-learn would refuse later."""
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1:,}; got {seed!r}.")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -26,7 +26,7 @@ _NAMES_A_BOUND = re.compile(
 _BOUNDS_THE_OUTCOME = 0.3  # of the rows at least; prices' lows and highs of another day bound far fewer
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Roles:
     """What the user said of a table's columns."""
 
@@ -52,6 +52,14 @@ class TableSample:
     """The columns that are no inputs, and why."""
     n_dropped: int
     notes: list[str]
+
+    def check_inputs(self, instead: str) -> None:
+        """Refuse to fit a model on no inputs. `instead` is what the user could name in their place."""
+        if self.sample.X.shape[1] == 0:
+            raise InputError(
+                f"No column is left to predict {self.target!r} from. Name the inputs with --features, or "
+                f"name {instead}."
+            )
 
 
 def table_sample(

@@ -8,7 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
-from calibrant.core.errors import CalibrantWarning, InputError, check_level
+from calibrant.core.errors import CalibrantWarning, InputError, check_level, check_seed
 from calibrant.core.files import PathLike
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import Inputs
@@ -21,8 +21,9 @@ from calibrant.evaluation.recommendation.running import recommend
 from calibrant.evaluation.targets import holds_classes
 from calibrant.models.table_sample import Name, Roles, table_sample
 from calibrant.repair.classes.costs import CostMatrix, CostsLike, read_costs
-from calibrant.tables import as_frame, find_column, read_table
+from calibrant.tables import find_column
 from calibrant.workflows.audit.class_columns import class_rows
+from calibrant.workflows.given_table import frame_of, name_list
 
 
 def evaluate_table(
@@ -83,8 +84,7 @@ def evaluate_table(
     'Use a linear model to predict y.'
     """
     _check_options(cv, test_share, max_rows, level, random_state)
-    is_file = isinstance(table, str | os.PathLike)
-    frame = read_table(table, text=[] if group is None else [group]) if is_file else as_frame(table)
+    frame = frame_of(table, group)
     classes = holds_classes(frame[find_column(frame, target)], task)
     if costs is not None and not classes:
         raise InputError(
@@ -93,15 +93,7 @@ def evaluate_table(
     measure = metric_for(metric, classes, costs is not None)
     if measure.loss == "ranking" and weight is not None:
         raise InputError("--metric auc takes no weights. Choose log-loss or brier, or leave out --weight.")
-    roles = Roles(
-        target=target,
-        features=features if features is None or isinstance(features, str) else list(features),
-        exclude=exclude,
-        group=group,
-        time=time,
-        weight=weight,
-        independent=independent,
-    )
+    roles = Roles(target, name_list(features), exclude, group, time, weight, independent)
     rows = checked_rows(class_rows(frame, roles) if classes else table_sample(frame, roles), classes)
     labels = np.unique(rows.sample.y) if classes else None
     costs = read_costs(costs) if isinstance(costs, str | os.PathLike) else costs
@@ -136,5 +128,4 @@ def _check_options(cv: int | float, test_share: float, max_rows: int | None, lev
         )
     if max_rows is not None and max_rows < MIN_ROWS:
         raise InputError(f"--max-rows must be at least {MIN_ROWS}; got {max_rows}.")
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
-        raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1:,}; got {seed!r}.")
+    check_seed(seed)

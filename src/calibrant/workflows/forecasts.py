@@ -1,10 +1,8 @@
 """The audit of a table of forecasts, from reading it to checking the repair."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,8 +17,9 @@ from calibrant.core.wording import counted, listing, nominal
 from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.forecasts.layouts import ColumnRoles, ForecastTable, layout_of, read_forecasts, usual_names
 from calibrant.repair.horizons import ForecastRepair
-from calibrant.tables import as_frame, find_column, read_table
+from calibrant.tables import find_column
 from calibrant.workflows.forecast_replay import with_repair_checked
+from calibrant.workflows.given_table import frame_of, name_list, source_of
 
 _REPAIRED_VALUES = ("calibrant_value", "calibrant_predicted")  # what `predict` adds to a hub's file
 
@@ -155,7 +154,7 @@ def audit_forecasts(
         n_without_outcome=waiting,
         n_crossed=crossed,
         notes=(*notes, *_remarks(forecasts, waiting, crossed)),
-        source=Path(table).name if isinstance(table, str | os.PathLike) else "",
+        source=source_of(table),
     )
     if not repair or _outcome_times_unknown(forecasts):
         return result
@@ -166,16 +165,12 @@ def audit_forecasts(
 
 
 def _frame(table: PathLike | Inputs) -> tuple[pd.DataFrame, list[str]]:
-    if not isinstance(table, str | os.PathLike):
-        return as_frame(table), []
-    frame = read_table(table)
-    return frame, list(frame.attrs["notes"])
+    frame = frame_of(table)
+    return frame, list(frame.attrs["notes"]) if source_of(table) else []
 
 
 def _names(names: str | Sequence[str] | None) -> list[str]:
-    if names is None:
-        return []
-    return [names] if isinstance(names, str) else list(map(str, names))
+    return [str(name) for name in name_list(names) or ()]
 
 
 def _with_outcomes(forecasts: ForecastTable) -> ForecastTable:

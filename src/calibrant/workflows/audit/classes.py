@@ -129,11 +129,7 @@ def _from_model(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | Set
             raise InputError(_STATES_SETS)
         return _audited_sets(frame, rows, own.stated, request)
     sample = rows.sample.with_copies_grouped()
-    if sample.X.shape[1] == 0:
-        raise InputError(
-            f"No column is left to predict {rows.target!r} from. Name the inputs with --features, or name "
-            "the probabilities with --probability."
-        )
+    rows.check_inputs("the probabilities with --probability")
     procedure = ClassProcedure(estimator, True, distinct_labels(sample.y), settings)
     if own is not None and own.stand_in is None:
         result = audit_classes(sample, probabilities_of(own.model, sample.X), settings)
@@ -164,15 +160,14 @@ def _with_rows(result: ProbabilityAudit, rows: TableSample) -> ProbabilityAudit:
 def repaired(
     result: ProbabilityAudit, procedure: ClassProcedure, sample: Sample, request: Request
 ) -> ProbabilityAudit:
-    """Repair what is given. The audit stands even where the rows allow no repair."""
-    if not procedure.settings.repairs:
-        return result
-    try:
-        rehearsal = _rehearsed(procedure, sample, request)
-    except InputError as error:
-        if request.keep_model:
-            raise InputError(f"There is no repair to save. {error}") from error
-        return replace(result, notes=(f"No repair was made. {error}", *result.notes))
+    """Repair what is given."""
+    rehearsal = None
+    notes: list[str] = []
+    if procedure.settings.repairs:
+        with request.optional_repair(notes):
+            rehearsal = _rehearsed(procedure, sample, request)
+    if rehearsal is None:
+        return replace(result, notes=(*notes, *result.notes))
     result = _with_rehearsal(result, sample, rehearsal, procedure)
     return replace(result, notes=(*result.notes, *rehearsal.notes))
 

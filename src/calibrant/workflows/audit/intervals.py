@@ -58,14 +58,10 @@ def audit_numbers(frame: pd.DataFrame, request: Request) -> AuditResult:
         result = replace(result, effects=effects)
     else:
         result, sample = _audit_given(frame, sample, procedure, request, notes)
-        try:
-            if request.repair:
+        if request.repair:
+            with request.optional_repair(notes):
                 sample = _rows_to_repair(sample, result.level, request)
                 rehearsal = rehearse(procedure, sample, request)
-        except InputError as error:  # the audit stands even where the rows allow no repair
-            if request.keep_model:
-                raise InputError(f"There is no repair to save. {error}") from error
-            notes.append(f"No repair was made. {error}")
     result = replace(result, target=rows.target, n_dropped=result.n_dropped + rows.n_dropped)
     if rehearsal is not None:
         notes += rehearsal.notes
@@ -113,11 +109,7 @@ def _from_model(frame: pd.DataFrame, request: Request) -> tuple[TableSample, Fro
         own = own_rows(estimator, frame, request, table_sample, procedure.stated)
     rows = table_sample(frame, request.roles) if own is None else own.rows
     sample = rows.sample if rows.sample.time is not None else rows.sample.with_copies_grouped()
-    if sample.X.shape[1] == 0:
-        raise InputError(
-            f"No column is left to predict {rows.target!r} from. Name the inputs with --features, or "
-            "name the predictions with --lower and --upper."
-        )
+    rows.check_inputs("the predictions with --lower and --upper")
     if len(sample) < _FEWEST_FITTED:
         raise InputError(
             f"Fitting a model and testing it takes at least {_FEWEST_FITTED} rows with a target; got "

@@ -1,9 +1,10 @@
 """Everything that the user asked of an audit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from calibrant.core.errors import InputError, check_level
+from calibrant.core.errors import InputError, check_level, check_seed
 from calibrant.core.files import PathLike
 from calibrant.core.results import Progress
 from calibrant.forecasts.adapters import Model
@@ -13,7 +14,7 @@ from calibrant.repair.classes.costs import CostsLike
 _FEWEST_TRAINED = 10
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class ClassRequest:
     """The arguments that only a target of classes has."""
 
@@ -67,7 +68,14 @@ class Request:
             raise InputError("--save writes the repaired model, so it cannot be combined with --no-repair.")
         if self.train_rows is not None and self.train_rows < _FEWEST_TRAINED:
             raise InputError(f"--train-rows must be at least {_FEWEST_TRAINED}; got {self.train_rows}.")
-        if not 0 <= self.random_state < 2**32:
-            raise InputError(
-                f"The seed must be a whole number from 0 to 4,294,967,295; got {self.random_state}."
-            )
+        check_seed(self.random_state)
+
+    @contextmanager
+    def optional_repair(self, notes: list[str]) -> Iterator[None]:
+        """The audit stands even where the rows allow no repair, unless one is to be saved."""
+        try:
+            yield
+        except InputError as error:
+            if self.keep_model:
+                raise InputError(f"There is no repair to save. {error}") from error
+            notes.append(f"No repair was made. {error}")

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from calibrant.auditing.result import Audit
 from calibrant.bayesnet import Network, read_cases, read_network
@@ -14,12 +13,12 @@ from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import Model
 from calibrant.models.table_sample import Name, Roles
 from calibrant.repair.classes.costs import CostsLike
-from calibrant.tables import as_frame, read_table
 from calibrant.workflows.audit.class_columns import is_about_classes
 from calibrant.workflows.audit.classes import audit_labels
 from calibrant.workflows.audit.intervals import audit_numbers
 from calibrant.workflows.audit.predicted import with_predicted_bounds
 from calibrant.workflows.audit.request import ClassRequest, Request
+from calibrant.workflows.given_table import frame_of, name_list, source_of
 
 
 def audit_table(
@@ -113,27 +112,12 @@ def audit_table(
     """
     given = {"lower": lower, "upper": upper, "mean": mean, "std": std}
     request = Request(
-        roles=Roles(
-            target=target,
-            features=features if features is None or isinstance(features, str) else list(features),
-            exclude=exclude,
-            group=group,
-            time=time,
-            weight=weight,
-            independent=independent,
-        ),
+        roles=Roles(target, name_list(features), exclude, group, time, weight, independent),
         model=model,
         stated={role: name for role, name in given.items() if name is not None},
-        classes=ClassRequest(
-            probability=_names(probability),
-            event=event,
-            sets=_names(sets),
-            classes=classes,
-            costs=costs,
-            per_class=per_class,
-        ),
+        classes=ClassRequest(name_list(probability), event, name_list(sets), classes, costs, per_class),
         compare=compare,
-        by=_names(by) or [],
+        by=name_list(by) or [],
         level=level,
         limits=limits,
         confidence=confidence,
@@ -144,31 +128,16 @@ def audit_table(
         random_state=random_state,
         progress=progress,
     )
-    is_file = isinstance(table, str | os.PathLike)
     if isinstance(model, str | os.PathLike) and is_network_file(model):
         model = read_network(model)
-    if not is_file:
-        frame = as_frame(table)
-    elif isinstance(model, Network):
-        frame = read_cases(table, model)
-    else:
-        frame = read_table(table, text=[key for key in (group, compare) if key is not None])
     if isinstance(model, Network):
         from calibrant.workflows.audit.networks import audit_cases  # this one loads Numba
 
+        frame = read_cases(table, model) if source_of(table) else frame_of(table)
         result: Audit = audit_cases(frame, model, request)
     else:
+        frame = frame_of(table, group, compare)
         request, notes = with_predicted_bounds(frame, request)
         result = (audit_labels if is_about_classes(frame, request) else audit_numbers)(frame, request)
         result = replace(result, notes=(*notes, *result.notes))
-    return replace(
-        result,
-        source=Path(table).name if is_file else "",
-        notes=(*result.notes, *frame.attrs.get("notes", ())),
-    )
-
-
-def _names(names: Name | Iterable[Name] | None) -> list[Name] | None:
-    if names is None:
-        return None
-    return [names] if isinstance(names, str | int) else list(names)
+    return replace(result, source=source_of(table), notes=(*result.notes, *frame.attrs.get("notes", ())))

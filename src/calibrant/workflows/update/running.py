@@ -3,7 +3,6 @@
 import copy
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from calibrant.tables import as_frame
 from calibrant.tables.frames import match_name
 from calibrant.tables.options import ReadingOptions
 from calibrant.tables.streaming import TableStream
+from calibrant.workflows.given_table import source_of
 from calibrant.workflows.update.forecasts import news_of_forecasts
 from calibrant.workflows.update.news import Columns, Updatable, news_of_rows
 from calibrant.workflows.update.result import UpdateResult
@@ -99,7 +99,7 @@ def update(
         alarm=any(period.alarm for period in latest),
         event=_event(part) if isinstance(part, ClassPredictor) else None,
         target=news.target,
-        source=Path(outcomes).name if isinstance(outcomes, str | os.PathLike) else "",
+        source=source_of(outcomes),
         notes=tuple(frame.attrs.get("notes", ())),
         model=adapted if part is model else model,
     )
