@@ -24,6 +24,10 @@ def silent(stage: str) -> None:
 
 def plain(value: Any) -> Any:
     """Turn nested results into strict JSON data. Numbers that are not finite become None."""
+    if isinstance(value, float):  # scalars come first, since most values are
+        return float(value) if math.isfinite(value) else None
+    if value is None or type(value) in (str, int, bool):
+        return value
     if hasattr(value, "columns") and hasattr(value, "iloc"):
         return plain(value.to_dict(orient="records"))
     if hasattr(value, "to_dict"):
@@ -36,9 +40,7 @@ def plain(value: Any) -> Any:
         return plain(value.tolist())
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+    return value if isinstance(value, int) else str(value)
 
 
 def plain_fields(result: object, *names: str) -> dict[str, Any]:
