@@ -153,3 +153,8 @@ def test_ticks_of_coverage_are_labelled_with_their_exact_values():
     axes = plot_series(result).axes[0]
     labelled = [float(label.get_text().removesuffix("%")) for label in axes.get_xticklabels()]
     assert labelled == pytest.approx(100 * axes.get_xticks())
+
+
+def test_the_audit_of_the_repaired_forecasts_has_a_report_of_its_own():
+    result = audit_forecasts(planted(backtest(series=4, origins=60, horizons=3, shared=0), "horizon"))
+    assert "Coverage by horizon" in result.repaired.to_html()

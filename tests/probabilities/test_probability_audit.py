@@ -257,3 +257,9 @@ def test_a_classifier_that_only_labels_is_refused_with_the_remedy(labels):
     X, y = np.arange(40.0)[:, None], np.repeat(labels, 20)
     with pytest.raises(InputError, match="Give a classifier with predict_proba"):
         audit(LinearSVC().fit(X, y), X, y)
+
+
+def test_sets_without_inputs_do_not_claim_that_places_were_searched():
+    y, sets = ["cat", "dog"] * 200, ["cat", "dog"] * 190 + ["dog", "cat"] * 10
+    assert "give the inputs too" in audit_sets(y, sets).summary().where
+    assert "No range" in audit_sets(y, sets, pd.DataFrame({"age": np.arange(400) % 7})).summary().where

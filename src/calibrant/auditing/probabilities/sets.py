@@ -39,6 +39,7 @@ class SetAudit(RowAudit[Judgement, Finding]):
     mean_size: float
     by_class: pd.DataFrame
     """For each true class, its rows, their coverage and the mean size of their sets."""
+    has_inputs: bool
     repaired: None = None
     """Sets alone cannot be repaired: that takes the probabilities behind them."""
 
@@ -164,6 +165,7 @@ def audit_stated_sets(sample: Sample, sets: Sets, settings: Settings, X_train: I
         findings=places.findings,
         causes=ranked([_one_class(checks, by_class)] if failed else []),
         predictable=places.predictable,
+        has_inputs=sample.X is not None,
         by_class=pd.DataFrame(
             [(label, len(own), 1 - own.observed, own.mean_score) for label, own in by_class.items()],
             columns=["class", "n", "coverage", "mean_size"],

@@ -63,7 +63,7 @@ def plot_horizons(result: ForecastAudit) -> Figure:
             rows = result.by_horizon[result.by_horizon["model"] == model.name]
             label = shorten(model.name, 22) if len(result.models) > 1 else "as given"
             axes.plot(rows["horizon"], rows["coverage"], "o-", color=colour, markersize=3, label=label)
-            known = rows.dropna(subset="low")
+            known = rows.reindex(columns=["horizon", "low", "high"]).dropna()  # a repair's stages have none
             axes.fill_between(known["horizon"], known["low"], known["high"], color=colour, alpha=0.12, lw=0)
         _finish_by_horizon(figure, axes, result, "Coverage by horizon")
     return figure

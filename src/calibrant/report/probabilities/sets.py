@@ -12,6 +12,7 @@ from calibrant.report.audits import (
     notes,
     title,
     tone_of,
+    where_line,
 )
 from calibrant.report.causes import why_blocks, why_line
 from calibrant.report.page import Callout, Fact, Page, Section
@@ -41,7 +42,7 @@ def sets_page(result: SetAudit) -> Page:
         headline=f"The {nominal(result.level)} sets {state}: they cover {percent(result.coverage)}",
         summary=summary,
         tone=tone_of(result),
-        where=f"{places[0]}." if places else "No single place is worse than the rest.",
+        where=where_line(result, _coverage, "coverage fails", result.has_inputs, few=False),
         why=why_line(result.causes),
         next_step=next_step,
         command=command,
@@ -57,7 +58,11 @@ def sets_page(result: SetAudit) -> Page:
 
 
 def _place(finding: Finding) -> str:
-    return f"For {finding.where}, the sets cover {percent(1 - finding.observed)} of {row_count(finding.n)}"
+    return f"For {finding.where}, {_coverage(finding)} of {row_count(finding.n)}"
+
+
+def _coverage(finding: Finding) -> str:
+    return f"the sets cover {percent(1 - finding.observed)}"
 
 
 def _remaking(result: SetAudit) -> str:

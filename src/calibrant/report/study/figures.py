@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from calibrant.core.arrays import Floats
@@ -111,7 +111,7 @@ def class_bars(counts: pd.DataFrame) -> Figure:
         axes.invert_yaxis()
         axes.grid(False)
         axes.set(xlim=(0, 1), xlabel="Share of models")
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.xaxis.set_major_formatter(percent_tick)
         figure.legend(loc="outside upper center", ncols=3, columnspacing=1, handlelength=1)
     return figure
 
@@ -134,7 +134,7 @@ def range_lines(coverages: Floats, level: float) -> Figure:
         lowest = min(np.quantile(coverages, 0.01), coverages.mean(axis=0).min(), 2 * level - 1)
         axes.set(xlabel="Range of the input, low to high", ylabel="Coverage", xticks=ranges)
         axes.set_ylim(max(lowest - 0.01, 0), 1 + (1 - lowest) / 40)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(percent_tick)
         axes.legend(loc="lower center")
     return figure
 
