@@ -8,16 +8,18 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from calibrant.core.copies import copies_as_groups
 from calibrant.core.errors import InputError
-from calibrant.core.folds import holdout, make_folds, out_of_fold
+from calibrant.core.folds import holdout, make_folds
+from calibrant.core.sample import Sample
+from calibrant.models.heldout import out_of_fold
 
 
 @given(st.integers(0, 1000), st.booleans(), st.booleans())
 def test_splits_keep_groups_apart_and_the_past_first(seed, grouped, timed):
     rng = np.random.default_rng(seed)
     y, groups, time = rng.normal(size=200), rng.integers(0, 15, 200), rng.integers(0, 40, 200)
-    order = {"groups": groups if grouped else None, "time": time if timed else None, "random_state": seed}
-    folds = make_folds(y, 4, **order)
-    for train, test in [*folds, holdout(y, 0.3, **order)]:
+    sample = Sample.of(None, y, groups=groups if grouped else None, time=time if timed else None)
+    folds = make_folds(sample, 4, seed)
+    for train, test in [*folds, holdout(sample, 0.3, seed)]:
         assert len(train) and len(test) and not set(train) & set(test)
         assert not grouped or not set(groups[train]) & set(groups[test])
         assert not timed or time[train].max() < time[test].min()
@@ -26,17 +28,19 @@ def test_splits_keep_groups_apart_and_the_past_first(seed, grouped, timed):
 
 def test_a_splitter_that_leaks_is_refused():
     with pytest.raises(InputError, match="group on both sides"):
-        make_folds(np.zeros(20), KFold(2), groups=np.arange(20) % 5)
+        make_folds(Sample.of(None, np.zeros(20), groups=np.arange(20) % 5), KFold(2))
     with pytest.raises(InputError, match="later than"):
-        make_folds(np.zeros(20), KFold(2), time=np.arange(20))
+        make_folds(Sample.of(None, np.zeros(20), time=np.arange(20)), KFold(2))
 
 
 def test_out_of_fold_predictions_equal_scikit_learns():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(50, 3)), rng.normal(size=50)
-    folds = make_folds(y, 5)
-    fitted = out_of_fold(Ridge(), X, y, folds)
-    np.testing.assert_allclose(fitted.predict(X), cross_val_predict(Ridge(), X, y, cv=folds)[fitted.rows])
+    sample = Sample.of(X, y)
+    folds = make_folds(sample, 5)
+    held, _ = out_of_fold(Ridge(), sample, folds, level=None, n_jobs=None)
+    expected = cross_val_predict(Ridge(), X, y, cv=folds)
+    np.testing.assert_allclose(held.claims[0].prediction, expected[held.rows])
 
 
 @pytest.mark.parametrize("labels", [False, True])

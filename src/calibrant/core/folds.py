@@ -1,15 +1,14 @@
-"""The one way to split rows, and the one store of out-of-fold predictions."""
+"""The one way to split rows, and to fit a copy of a model on some of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, clone, is_classifier
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import (
     BaseCrossValidator,
     GroupKFold,
@@ -23,9 +22,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
 from calibrant.core.arrays import Floats, Outcomes, Positions
+from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError
-from calibrant.core.parallel import nested_models, parallel_map
-from calibrant.core.rows import Inputs, Seed, group_codes, one_per_row, take, time_codes
+from calibrant.core.parallel import nested_models
+from calibrant.core.rows import Inputs, Seed, count_rows, group_codes, take
+from calibrant.core.sample import Sample
 
 Splits: TypeAlias = int | BaseCrossValidator | Iterable[Iterable[ArrayLike]] | None
 """A `cv`: a number of folds, a scikit-learn splitter, or pairs of training and test rows."""
@@ -39,38 +40,29 @@ class Fold(NamedTuple):
 
 
 def make_folds(
-    y: ArrayLike,
-    cv: Splits = 5,
-    *,
-    groups: ArrayLike | None = None,
-    time: ArrayLike | None = None,
-    stratify: bool = False,
-    shuffle: bool = True,
-    random_state: Seed = 0,
+    sample: Sample, cv: Splits = 5, seed: Seed = 0, *, stratify: bool = False, shuffle: bool = True
 ) -> list[Fold]:
-    """Cross-validation folds for the rows of `y`.
+    """Cross-validation folds.
 
-    `cv` is a number of folds, a scikit-learn splitter or a list of (train, test) pairs. With `groups`,
-    no group is on both sides. With `time`, every training row is earlier than every test row, so the
+    `cv` is a number of folds, a scikit-learn splitter or a list of (train, test) pairs. With groups,
+    no group is on both sides. With time, every training row is earlier than every test row, so the
     earliest rows are never tested. With both, a fold trains on the past of the groups it does not test.
     """
-    y = np.asarray(y)
-    rows = np.arange(len(y))
-    codes = None if groups is None else one_per_row(group_codes(groups), len(y), "groups")
-    if cv is not None and not isinstance(cv, Integral):
+    y, codes, rows = sample.y, sample.groups, np.arange(len(sample))
+    if are_given(cv):
         splitter = check_cv(cv)
         aware = codes is not None and "groups" in splitter.get_metadata_routing().split.requests
         pairs = splitter.split(rows, y, codes if aware else None)
         folds = [Fold(rows[train], rows[test]) for train, test in pairs]
-        _refuse_leaks(folds, codes, None if time is None else time_codes(time))
+        _refuse_leaks(folds, codes, sample.moments)
         return folds
 
-    count = 5 if cv is None else int(cv)
+    count = int(cv) if isinstance(cv, Integral) else 5
     if count < 2:
         raise InputError(f"Cross-validation needs at least 2 folds; got cv={count}.")
-    if time is not None:
-        return _time_folds(one_per_row(time_codes(time), len(y), "time"), count, codes)
-    seeding = {"shuffle": shuffle, "random_state": random_state if shuffle else None}
+    if sample.moments is not None:
+        return _time_folds(sample.moments, count, codes)
+    seeding = {"shuffle": shuffle, "random_state": seed if shuffle else None}
     if codes is not None:
         splitter = GroupKFold(min(count, _at_least_two(codes.max() + 1, "groups")), **seeding)
     elif stratify and np.bincount(group_codes(y)).max() >= count:
@@ -78,6 +70,17 @@ def make_folds(
     else:
         splitter = KFold(min(count, _at_least_two(len(y), "rows")), **seeding)
     return [Fold(*pair) for pair in splitter.split(rows, y, codes)]
+
+
+def are_given(cv: Splits) -> bool:
+    """Whether the user laid down the folds, and not just their number."""
+    return cv is not None and not isinstance(cv, Integral)
+
+
+def enough_folds(folds: list[Fold]) -> list[Fold]:
+    """The fewest folds that hold out enough rows; the last ones, which in time order know most."""
+    held_out = np.cumsum([len(fold.test) for fold in reversed(folds)])
+    return folds[-(int(np.searchsorted(held_out, BUDGET.held_out)) + 1) :]
 
 
 def among_rows(cv: Splits, positions: Positions) -> Splits:
@@ -88,21 +91,11 @@ def among_rows(cv: Splits, positions: Positions) -> Splits:
     return [[given.get_indexer(given.intersection(rows)) for rows in pair] for pair in cv]
 
 
-def holdout(
-    y: ArrayLike,
-    test_share: float,
-    *,
-    groups: ArrayLike | None = None,
-    time: ArrayLike | None = None,
-    stratify: bool = False,
-    random_state: Seed = 0,
-) -> Fold:
+def holdout(sample: Sample, test_share: float, seed: Seed = 0, *, stratify: bool = False) -> Fold:
     """One split with about `test_share` of the rows held out: whole groups, or the latest rows."""
-    y = np.asarray(y)
-    rng = check_random_state(random_state)
-    codes = None if groups is None else one_per_row(group_codes(groups), len(y), "groups")
-    if time is not None:
-        place, unit = one_per_row(time_codes(time), len(y), "time"), "moments in time"
+    y, codes, rng = sample.y, sample.groups, check_random_state(seed)
+    if sample.moments is not None:
+        place, unit = sample.moments, "moments in time"
     elif codes is not None:
         place, unit = rng.permutation(codes.max() + 1)[codes], "groups"
     else:
@@ -116,7 +109,7 @@ def holdout(
     rows_up_to = np.cumsum(np.bincount(place))[:-1]
     early = place <= np.argmin(np.abs(rows_up_to - (1 - test_share) * len(y)))
     fold = Fold(np.flatnonzero(early), np.flatnonzero(~early))
-    return fold if time is None or codes is None else _apart([fold], codes)[0]
+    return fold if sample.time is None or codes is None else _apart([fold], codes)[0]
 
 
 def later_folds(moments: Positions, count: int, share: float, groups: Positions | None) -> list[Fold]:
@@ -186,29 +179,25 @@ def unfitted_copy(estimator: Any) -> Any:
         return deepcopy(estimator, {id(model): type(model)(**model.get_params()) for model in innermost})
 
 
-def fit_rows(estimator: Any, X: Inputs, y: ArrayLike, rows: ArrayLike, **per_row: Any) -> Any:
-    """Fit a clone on some rows. `groups` and `time` reach a model that takes them; weights always do."""
-    model = unfitted_copy(estimator)
-    _, prefix = last_step(model)
-    arguments = {
-        prefix + name: take(values, rows)
-        for name, values in per_row.items()
-        if values is not None and (name == "sample_weight" or fit_takes(model, name))
-    }
-    return model.fit(take(X, rows), take(y, rows), **arguments)
+def fit_copy(model: BaseEstimator, sample: Sample, rows: Positions | None = None) -> Any:
+    """`fit_rows` for a sample."""
+    return fit_rows(model, sample.X, sample.y, rows, **sample.per_row)
+
+
+def fit_rows(
+    model: BaseEstimator, X: Inputs, y: ArrayLike, rows: Positions | None = None, **per_row: ArrayLike | None
+) -> Any:
+    """A copy of the model, fitted on some `rows` or on all, with those of `per_row` that it takes."""
+    rows = np.arange(count_rows(y)) if rows is None else rows
+    arguments = {name: take(values, rows) for name, values in fit_arguments(model, **per_row).items()}
+    return unfitted_copy(model).fit(take(X, rows), take(y, rows), **arguments)
 
 
 def fit_arguments(estimator: BaseEstimator, **per_row: ArrayLike | None) -> dict[str, ArrayLike]:
-    """Those of `groups` and `time` that the model takes, under the names by which its `fit` takes them."""
-    prefix = last_step(estimator)[1]
-    return {
-        prefix + name: own for name, own in per_row.items() if own is not None and fit_takes(estimator, name)
-    }
-
-
-def fit_takes(estimator: Any, name: str) -> bool:
-    """Whether the estimator, or the last step of a pipeline, has this argument in `fit`."""
-    return bool(has_fit_parameter(last_step(estimator)[0], name))
+    """Those of `sample_weight`, `groups` and `time` that the model takes, as its `fit` names them."""
+    last, prefix = last_step(estimator)
+    given = {name: values for name, values in per_row.items() if values is not None}
+    return {prefix + name: values for name, values in given.items() if has_fit_parameter(last, name)}
 
 
 def last_step(estimator: Any) -> tuple[Any, str]:
@@ -226,41 +215,3 @@ def aligned_proba(model: Any, X: Inputs, classes: Outcomes) -> Floats:
     proba = np.zeros((len(known), len(classes)))
     proba[:, np.searchsorted(classes, model.classes_)] = known
     return proba
-
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """One model per fold, each ready to predict the rows that it did not see."""
-
-    folds: Sequence[Fold]
-    models: Sequence[Any]
-    classes: Outcomes | None
-
-    @property
-    def rows(self) -> Positions:
-        """The tested rows, fold after fold. Predictions come in this order."""
-        return np.concatenate([fold.test for fold in self.folds])
-
-    @property
-    def fold_index(self) -> Positions:
-        """For each entry of `rows`, the fold that tested it."""
-        return np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds])
-
-    def predict(self, X: Inputs, method: str = "predict", **options: Any) -> NDArray[Any]:
-        """Each model's `method` on its own test rows of `X`, in the order of `rows`."""
-        parts = []
-        for model, fold in zip(self.models, self.folds, strict=True):
-            unseen = take(X, fold.test)
-            if method == "predict_proba" and self.classes is not None:
-                parts.append(aligned_proba(model, unseen, self.classes))
-            else:
-                parts.append(getattr(model, method)(unseen, **options))
-        return np.concatenate(parts)
-
-
-def out_of_fold(
-    estimator: Any, X: Inputs, y: ArrayLike, folds: Sequence[Fold], *, n_jobs: int | None = -1, **per_row: Any
-) -> OutOfFold:
-    """Fit one clone per fold. `per_row` holds `sample_weight`, `groups` or `time` for every row."""
-    models = parallel_map(lambda fold: fit_rows(estimator, X, y, fold.train, **per_row), folds, n_jobs)
-    return OutOfFold(folds, models, np.unique(y) if is_classifier(estimator) else None)

@@ -140,7 +140,7 @@ def compare_combiners(
         check_choice("scoring", scoring, get_scorer_names())
     scorer = get_scorer(scoring)
 
-    folds = rows.folds(cv, random_state=random_state)
+    folds = rows.folds(cv, random_state)
     scores, member_scores, weights, predictions, member_predictions = [], [], [], [], []
     for number, fold in enumerate(folds, start=1):
         progress(f"Fold {number} of {len(folds)}")

@@ -13,8 +13,8 @@ from sklearn.utils import Bunch, Tags
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Splits, out_of_fold
-from calibrant.core.rows import Inputs, Seed
+from calibrant.core.folds import Splits, fit_copy
+from calibrant.core.rows import Inputs, Seed, group_codes, take
 from calibrant.ensemble.base import Ensemble
 from calibrant.ensemble.columns import column_members, is_precomputed
 from calibrant.ensemble.members import (
@@ -142,7 +142,7 @@ def cross_fit(
     if unseen.groups is not None:  # a second cut by both groups and time could leave no rows
         split = replace(unseen, time=None)
     elif unseen.time is None:  # a row that was tested twice stays on one side
-        split = replace(unseen, groups=tested)
-    folds = split.folds(5, random_state=random_state)
-    fitted = out_of_fold(combiner, unseen.X, unseen.y, folds, n_jobs=1, **unseen.per_row)
-    return tested[fitted.rows], fitted.predict(unseen.X)
+        split = replace(unseen, groups=group_codes(tested))
+    folds = split.folds(5, random_state)
+    predicted = [fit_copy(combiner, unseen, train).predict(take(unseen.X, test)) for train, test in folds]
+    return np.concatenate([tested[fold.test] for fold in folds]), np.concatenate(predicted)

@@ -218,7 +218,7 @@ class Contest:
 
     @cached_property
     def _left_out(self) -> tuple[Training, Floats]:
-        folds = self.train.folds(self.cv, random_state=self.random_state)
+        folds = self.train.folds(self.cv, self.random_state)
         tested, outputs = left_out_outputs(
             self.fitted, self.train, folds, self._output, self.n_jobs, self.cv is None
         )

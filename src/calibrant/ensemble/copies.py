@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from calibrant.core.arrays import Floats, Mask, Outcomes, Positions
-from calibrant.core.folds import fit_rows
+from calibrant.core.folds import fit_copy
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.members import support
@@ -50,9 +50,10 @@ def any_fitter(template: BaseEstimator, rows: Training) -> Fitter:
         if rows.classes is not None and np.all(rows.y[draw.rows] == rows.y[draw.rows[0]]):
             return DummyClassifier().fit(draw.rows, rows.y[draw.rows])  # many learners refuse one class
         model = clone(template).set_params(**dict(zip(seeded, seeds, strict=True)))
-        counts = np.bincount(draw.rows, minlength=len(rows)) if weighs else None
-        chosen = np.arange(len(rows)) if weighs else draw.rows
-        return fit_rows(model, X, rows.y, chosen, **rows.per_row | {"sample_weight": counts})
+        if weighs:
+            counts = np.bincount(draw.rows, minlength=len(rows)).astype(float)
+            return fit_copy(model, replace(rows, X=X, weight=counts))
+        return fit_copy(model, replace(rows, X=X, weight=None), draw.rows)
 
     return fit
 

@@ -1,6 +1,6 @@
 """An ensemble's expected loss as bias plus variance minus diversity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError
-from calibrant.core.folds import fit_rows
+from calibrant.core.folds import fit_copy
 from calibrant.core.results import Progress, Record, Reportable, silent
 from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.copies import seeded_settings
@@ -88,9 +88,8 @@ def decompose_loss(
     classes = np.union1d(train.y, test.y) if labels else None
     truth = test.y if classes is None else np.searchsorted(classes, test.y)
     sampler, rng = make_sampler(train), check_random_state(random_state)
-    per_row = train.per_row
     if groups is None and time is None and hasattr(ensemble, "cv"):
-        per_row["groups"] = np.arange(len(train))  # the copies of a row stay together in inner folds
+        train = replace(train, groups=train.units)  # the copies of a row stay together in inner folds
 
     def as_scores(predicted: Outcomes) -> Floats:
         if classes is None:
@@ -104,7 +103,7 @@ def decompose_loss(
     totals = np.zeros(1)
     for number in range(1, n_rounds + 1):
         progress(f"Training set {number} of {n_rounds}")
-        model = fit_rows(_reseeded(ensemble, rng), train.X, train.y, sampler.draw(rng).rows, **per_row)
+        model = fit_copy(_reseeded(ensemble, rng), train, sampler.draw(rng).rows)
         combined = np.ravel(model.predict(test.X))[None]
         several = hasattr(model, "member_predictions")
         outputs = as_scores(model.member_predictions(test.X).to_numpy().T if several else combined)

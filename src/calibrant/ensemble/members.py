@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, aligned_proba, fit_rows, fit_takes, last_step
+from calibrant.core.folds import Fold, aligned_proba, fit_copy, last_step
 from calibrant.core.parallel import nested_models, parallel_map, safe_jobs
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.rules import one_hot
@@ -76,15 +76,13 @@ def fit_members(members: Members, rows: Training, n_jobs: int | None) -> Members
     """Fit a clone of each member on all rows. Members with threads of their own get the cores in turn."""
     for name, member in members.items():
         last, _ = last_step(member)
-        takes_weights = isinstance(last, FrozenEstimator) or fit_takes(last, "sample_weight")
+        takes_weights = isinstance(last, FrozenEstimator) or has_fit_parameter(last, "sample_weight")
         if rows.weight is not None and not takes_weights:
             raise InputError(f"Member {name!r} takes no sample_weight. Use weights of 0 and 1, or drop it.")
 
     def fit(name: str) -> BaseEstimator:
         member = members[name]
-        if isinstance(member, FrozenEstimator):
-            return member
-        return fit_rows(member, rows.X, rows.y, np.arange(len(rows)), **rows.per_row)
+        return member if isinstance(member, FrozenEstimator) else fit_copy(member, rows)
 
     pooled = [name for name, member in members.items() if not _has_threads(member)]
     fitted = parallel_map(fit, pooled, safe_jobs(list(members.values()), n_jobs))
@@ -122,8 +120,7 @@ def left_out_outputs(
 
     def predict_fold(task: tuple[str, Fold]) -> Floats:
         name, fold = task
-        model = fit_rows(members[name], rows.X, rows.y, fold.train, **rows.per_row)
-        return output(model, take(rows.X, fold.test))
+        return output(fit_copy(members[name], rows, fold.train), take(rows.X, fold.test))
 
     tasks = [(name, fold) for name in refitted for fold in folds]
     by_fold = iter(parallel_map(predict_fold, tasks, safe_jobs(list(members.values()), n_jobs)))

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.folds import Fold, Splits
+from calibrant.core.folds import Fold, Splits, enough_folds
 from calibrant.core.parallel import one_thread, parallel_map
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, as_seed, take
@@ -21,8 +21,6 @@ from calibrant.ensemble.training import Training
 from calibrant.learners import part_of
 from calibrant.learners.ensembles import Conformal
 
-# This many held-out rows pin down the round and the calibration; further folds would only cost time.
-_ENOUGH_HELD_OUT = 4000
 _ROWS_WORTH_THREADS = 10_000
 
 
@@ -43,7 +41,7 @@ class Booster(Ensemble):
         if rows.classes is not None and len(rows.classes) < 2:
             raise InputError("Boosting needs rows of at least two classes; y holds one class.")
         seed = as_seed(self.random_state)  # threads must not share a generator
-        folds = _latest(rows.folds(self.cv, random_state=seed))
+        folds = enough_folds(rows.folds(self.cv, seed))
 
         def attempt(fold: Fold) -> tuple[BaseEstimator, Floats]:
             return self._trial(self._booster(rounds, seed), rows[fold.train], rows[fold.test])
@@ -109,12 +107,6 @@ class ClassifierBooster(CalibratedMixin, Booster):
         if self.calibrate:
             self._learn_curve(rows, tested, outputs)
         self.predictor_ = self._calibrated()
-
-
-def _latest(folds: list[Fold]) -> list[Fold]:
-    """The fewest folds that hold out enough rows; the last ones, which in time order know most."""
-    held_out = np.cumsum([len(fold.test) for fold in reversed(folds)])
-    return folds[-(int(np.searchsorted(held_out, _ENOUGH_HELD_OUT)) + 1) :]
 
 
 def _mean_curve(curves: list[Floats], folds: list[Fold]) -> Floats:

@@ -71,7 +71,7 @@ class _Stacking(Composite):
         prefit = is_precomputed(self.estimators) or (isinstance(self.cv, str) and self.cv == "prefit")
         members = self._members(rows, prefit)
         self._check_final()
-        folds = None if prefit else rows.folds(self.cv, shuffle=self.shuffle, random_state=self.random_state)
+        folds = None if prefit else rows.folds(self.cv, self.random_state, self.shuffle)
         fitted, rows = self._fit_members(members, rows)
         self.stack_method_ = [self._method(name, model) for name, model in fitted.items()]
         if folds is None:

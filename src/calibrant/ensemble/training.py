@@ -1,11 +1,9 @@
 """The arguments of an ensemble's `fit`, checked once."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
-from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import narwhals as nw
 import numpy as np
@@ -19,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from calibrant.conformal import Band, Calibration, redundancy
 from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, Splits, make_folds
+from calibrant.core.folds import Fold, Splits, are_given, make_folds
 from calibrant.core.rows import Inputs, Seed, numbers, one_per_row, take
 from calibrant.core.sample import Sample
 from calibrant.tables import as_frame
@@ -49,13 +47,13 @@ class Training(Sample):
         """Rows that later changes to the caller's data cannot reach."""
         return replace(self, X=deepcopy(self.X) if is_into_dataframe(self.X) else self.X.copy())
 
-    def folds(self, cv: Any, *, shuffle: bool = True, random_state: Seed = 0) -> list[Fold]:
+    def folds(self, cv: Splits, seed: Seed, shuffle: bool = True) -> list[Fold]:
         """Folds that respect groups and time, without those that leave a classifier one class to learn."""
-        if np.iterable(cv):  # listed splits number the caller's rows
+        if isinstance(cv, Iterable):  # listed splits number the caller's rows
             place = self.spread(np.arange(len(self)))
-            cv = [[place[side][np.isfinite(place[side])].astype(int) for side in pair] for pair in cv]
-        split = partial(make_folds, groups=self.groups, time=self.time, stratify=self.classes is not None)
-        folds = split(self.y, cv, shuffle=shuffle, random_state=random_state)
+            pairs = [[place[np.asarray(side)] for side in pair] for pair in cv]
+            cv = [[side[np.isfinite(side)].astype(int) for side in pair] for pair in pairs]
+        folds = make_folds(self, cv, seed, stratify=self.classes is not None, shuffle=shuffle)
         folds = [fold for fold in folds if len(fold.train) and len(fold.test)]
         if self.classes is not None and len(self.classes) > 1:
             truth = self.truth
@@ -78,8 +76,7 @@ class Training(Sample):
     def with_copies_together(self, *splitters: Splits) -> Self:
         """Hold copied rows out together, unless the time or the user's own `splitters` decide the folds."""
         is_table = is_into_dataframe(self.X) or (isinstance(self.X, np.ndarray) and self.X.ndim == 2)
-        own_folds = any(cv is not None and not isinstance(cv, Integral) for cv in splitters)
-        if self.time is not None or own_folds or not is_table:
+        if self.time is not None or any(map(are_given, splitters)) or not is_table:
             return self
         return self.with_copies_grouped(self.X if isinstance(self.X, np.ndarray) else as_frame(self.X))
 

@@ -62,7 +62,7 @@ class _Voting(Composite):
         return shares(self.weights, len(present))[present]
 
     def _left_out_outputs(self, rows: Training) -> tuple[Positions, Floats]:
-        folds = rows.folds(self.cv, random_state=self.random_state)
+        folds = rows.folds(self.cv, self.random_state)
         return left_out_outputs(
             self._fitted, rows, folds, self._output, self.n_jobs, shortcuts=self.cv is None
         )

@@ -13,14 +13,14 @@ from sklearn.model_selection import ParameterGrid
 
 from calibrant.core.arrays import Positions
 from calibrant.core.errors import InputError, check_choice, check_level
-from calibrant.core.folds import Fold, Splits, fit_rows
+from calibrant.core.folds import Fold, Splits, fit_rows, holdout
 from calibrant.core.results import Progress, Reportable, plain_fields, silent
 from calibrant.core.rows import Inputs, Seed, as_seed
 from calibrant.evaluation.curves import simple_first
 from calibrant.evaluation.estimates import Estimate, loss_estimate
 from calibrant.evaluation.losses import Loss
 from calibrant.evaluation.reuse import Candidate, shortcut_for
-from calibrant.evaluation.sampling import Splitter
+from calibrant.evaluation.sampling import search_folds
 from calibrant.evaluation.search import Trials, run_trials
 from calibrant.evaluation.targets import checked_sample
 from calibrant.repair.classes.costs import CostsLike
@@ -165,18 +165,21 @@ def choose_model(
     if len(kinds) != 1:
         raise InputError("Give at least one candidate, and either all classifiers or all regressors.")
     classes = kinds.pop()
-    sample, splitter = checked_sample(X, y, classes, groups, time), Splitter(classes, random_state)
+    sample = checked_sample(X, y, classes, groups, time)
     measure = Loss.of(loss, sample.y, classes, costs)
     rows, test_rows = np.arange(len(sample)), None
     if test_share:
-        rows, test_rows = splitter.split(sample, check_level(test_share, "test_share"))
+        rows, test_rows = holdout(
+            sample, check_level(test_share, "test_share"), random_state, stratify=classes
+        )
         if isinstance(cv, Sequence):
             raise InputError(
                 "A list of splits covers all rows, so it cannot go with test_share. Pass a splitter."
             )
 
     def search(rows: Positions, cv: Splits | float, progress: Progress = silent) -> tuple[Trials, int]:
-        folds = [Fold(rows[train], rows[test]) for train, test in splitter.folds(sample[rows], cv)]
+        within = search_folds(sample[rows], cv, random_state, classes)
+        folds = [Fold(rows[train], rows[test]) for train, test in within]
         trials = run_trials(candidates, sample, folds, measure, n_jobs, progress)
         return trials, trials.best() if rule == "best" else trials.simplest()
 

@@ -15,14 +15,13 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.folds import Fold, Splits, fit_rows
+from calibrant.core.folds import Fold, Splits, fit_rows, make_folds
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.results import Reportable, plain, plain_fields
 from calibrant.core.rows import Inputs, Seed, take
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing
 from calibrant.evaluation.estimates import Estimate
-from calibrant.evaluation.sampling import Splitter
 from calibrant.evaluation.scoring import Scoring, resolve_scoring
 from calibrant.evaluation.search import Trials
 from calibrant.evaluation.targets import check_rows
@@ -123,7 +122,7 @@ def compare_models(
     rounds = repeats if isinstance(cv, Integral) and time is None else 1
     classes, sample = kinds.pop(), Sample.of(None, y, groups=groups, time=time)
     seeds = check_random_state(random_state).randint(2**31 - 1, size=rounds)
-    folds = [fold for seed in seeds for fold in Splitter(classes, seed).folds(sample, cv)]
+    folds = [fold for seed in seeds for fold in make_folds(sample, cv, seed, stratify=classes)]
 
     def scores_of(model: BaseEstimator) -> list[float]:
         scorer = check_scoring(model, resolve_scoring(model, scoring))

@@ -16,13 +16,13 @@ from sklearn.utils import get_tags, indexable
 
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, Splits, fit_arguments, fit_rows
+from calibrant.core.folds import Fold, Splits, fit_arguments, fit_rows, make_folds
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.results import Reportable, plain_fields
 from calibrant.core.rows import Inputs, Seed, take
 from calibrant.core.sample import Sample
 from calibrant.evaluation.reuse import Candidate, Shortcut, shortcut_for
-from calibrant.evaluation.sampling import Splitter, plain_folds
+from calibrant.evaluation.sampling import plain_folds, subset
 from calibrant.evaluation.scoring import Scoring, needs_only_predictions, resolve_scoring, score_sweep
 from calibrant.evaluation.targets import check_rows
 
@@ -145,7 +145,7 @@ def complexity_curve(
     target = np.zeros(np.shape(X)[0]) if y is None else y
     check_rows(X, target)
     X, y = indexable(X, y)
-    folds = plain_folds(estimator, target, cv, groups, time)
+    folds = plain_folds(estimator, Sample.of(None, target, groups=groups, time=time), cv)
     n_jobs, shortcut = safe_jobs(estimator, n_jobs), shortcut_for(candidate)
 
     def reused_scores(shortcut: Shortcut, fold: Fold) -> list[Floats] | None:
@@ -219,13 +219,13 @@ def learning_curve(
     if not len(shares) or not all(0 < share <= 1 for share in shares):
         raise InputError(f"shares are parts of the training rows, above 0 and at most 1; got {shares!r}.")
     name = _score_name(resolve_scoring(estimator, scoring))
-    scorer, splitter = check_scoring(estimator, scoring), Splitter(is_classifier(estimator), random_state)
+    scorer, classes = check_scoring(estimator, scoring), is_classifier(estimator)
     sample = Sample.of(None, y, groups=groups, time=time)
-    folds = splitter.folds(sample, cv)
+    folds = make_folds(sample, cv, random_state, stratify=classes)
 
     def measure(job: tuple[float, Fold]) -> tuple[float, float, float]:
         share, (train, test) = job
-        rows = train[splitter.subset(sample[train], max(2, round(share * len(train))))]
+        rows = train[subset(sample[train], max(2, round(share * len(train))), random_state, classes)]
         try:
             model = fit_rows(estimator, X, y, rows, groups=groups, time=time)
             on_train, on_test = (scorer(model, take(X, part), take(y, part)) for part in (rows, test))

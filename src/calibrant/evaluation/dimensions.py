@@ -16,14 +16,13 @@ from sklearn.metrics import pairwise_distances
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Splits
+from calibrant.core.folds import Splits, make_folds
 from calibrant.core.rows import Inputs, Seed
 from calibrant.core.sample import Sample
 from calibrant.evaluation.cubes import CubeGridClassifier
 from calibrant.evaluation.description import greedy_order
 from calibrant.evaluation.losses import Loss
 from calibrant.evaluation.reuse import are_counts
-from calibrant.evaluation.sampling import Splitter
 from calibrant.evaluation.selection import FeatureSelector
 from calibrant.evaluation.targets import checked_sample, target_columns
 from calibrant.models.families import scaling_of
@@ -70,7 +69,7 @@ def reduction_curve(
     True
     """
     classes, rows = is_classifier(estimator), []
-    splits = _encoded_folds(checked_sample(X, y, classes, groups, time), Splitter(classes, random_state), cv)
+    splits = _encoded_folds(checked_sample(X, y, classes, groups, time), cv, random_state, classes)
     width = min(train.X.shape[1] for train, _ in splits)
     sizes = [size for size in _counts(dimensions, 1) if size < width]
     for train, test in splits:
@@ -120,7 +119,7 @@ def noise_curve(
     rng, added, rows = np.random.default_rng(random_state), _counts(added, 0), []
     classes = any(map(is_classifier, models.values()))
     sample = checked_sample(X, y, classes, groups, time)
-    for train, test in _encoded_folds(sample, Splitter(classes, random_state), cv):
+    for train, test in _encoded_folds(sample, cv, random_state, classes):
         known, unseen = (replace(part, X=_with_noise(part.X, max(added), rng)) for part in (train, test))
         for count in added:
             for name, model in models.items():
@@ -198,7 +197,7 @@ def cube_curve(
     >>> cube_curve(X, y)["dimensions"].tolist()
     [1, 2, 3]
     """
-    splits = _encoded_folds(checked_sample(X, y, True, groups, time), Splitter(True, random_state), cv)
+    splits = _encoded_folds(checked_sample(X, y, True, groups, time), cv, random_state, classes=True)
     most, rows = min(max_dimensions, *(train.X.shape[1] for train, _ in splits)), []
     for train, test in splits:
         order = greedy_order(train.X, target_columns(train.y, True), most)
@@ -216,7 +215,7 @@ def linear_orders(sample: Sample, classes: bool, count: int) -> Iterator[tuple[s
     width, target = sample.X.shape[1], target_columns(sample.y, classes)
     if width < 2:
         return
-    folds = Splitter(classes, 0).folds(sample, 3)
+    folds = make_folds(sample, 3, stratify=classes)
 
     def path(direction: str, keep: int) -> Positions:
         selector = FeatureSelector(
@@ -255,10 +254,10 @@ class _RidgeCovariance:
         return self
 
 
-def _encoded_folds(sample: Sample, splitter: Splitter, cv: Splits) -> list[tuple[Sample, Sample]]:
+def _encoded_folds(sample: Sample, cv: Splits, seed: Seed, classes: bool) -> list[tuple[Sample, Sample]]:
     """Each fold's training and test rows, encoded and standardised from the training rows alone."""
     pairs = []
-    for fold in splitter.folds(sample, cv):
+    for fold in make_folds(sample, cv, seed, stratify=classes):
         train, test = sample[fold.train], sample[fold.test]
         encode = learn_encoding(train.X).transform
         X_train, X_test = encode(train.X), encode(test.X)

@@ -12,6 +12,7 @@ from calibrant.core.arrays import Floats
 from calibrant.core.errors import check_level
 from calibrant.core.folds import Fold, make_folds
 from calibrant.core.rows import Inputs, Seed
+from calibrant.core.sample import Sample
 from calibrant.core.wording import listing
 from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
 from calibrant.models.families import scaling_of
@@ -68,7 +69,7 @@ def find_leaks(
     target = target_columns(y, classes)
     check_rows(frame, target)
     check_level(threshold, "threshold")
-    folds = make_folds(np.arange(len(target)), 3, groups=groups, random_state=random_state)
+    folds = make_folds(Sample.of(None, target, groups=groups), 3, random_state)
     encoder = TableEncoder().fit(frame)  # it never sees the target, so it cannot make a leak of its own
     inputs = encoder.transform(frame)
     sources = np.array(encoder.sources_, dtype=str)

@@ -13,6 +13,7 @@ from calibrant.core.errors import InputError
 from calibrant.core.folds import Fold, holdout
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import Inputs, Seed
+from calibrant.core.sample import Sample
 from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
 from calibrant.models.tree_encoding import learn_tree_encoding
 from calibrant.tables import as_frame
@@ -64,7 +65,7 @@ def find_irrelevant(
     check_rows(frame, target)
     if n_rounds < _LEAST_ROUNDS:
         raise InputError(f"A verdict needs at least {_LEAST_ROUNDS} rounds; got n_rounds={n_rounds}.")
-    p = frame.shape[1]
+    sample, p = Sample.of(None, target, groups=groups, time=time), frame.shape[1]
     copies = -(-_LEAST_COPIES // p)
 
     encoding = learn_tree_encoding(frame)
@@ -76,7 +77,7 @@ def find_irrelevant(
 
     def one_round(seed: int) -> Floats:
         rng = np.random.RandomState(seed)
-        train, test = holdout(y, rng.uniform(0.35, 0.55), groups=groups, time=time, random_state=rng)
+        train, test = holdout(sample, rng.uniform(0.35, 0.55), rng)
         orders = [np.arange(len(inputs)), *(rng.permutation(len(inputs)) for _ in range(copies))]
         known = reduce(Binned.beside, [binned.take(order[train], inputs.shape[1]) for order in orders])
         widened = np.hstack([inputs[order] for order in orders])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.dependence import Dependence
-from calibrant.core.folds import Fold, fit_takes
+from calibrant.core.folds import Fold
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import random_stream, take, thin
@@ -118,12 +118,11 @@ def run_trials(
     progress: Progress = silent,
 ) -> Trials:
     """Fit each candidate on each fold, once for all its values where the model allows it."""
-    X, y, given = sample.X, sample.y, sample.per_row
+    X, y, per_row = sample.X, sample.y, sample.per_row
     if sample.dated:  # a model may look for the column of X that holds these dates
-        given["time"] = pd.to_datetime(sample.time, unit="D").round("ms").to_numpy()
+        per_row["time"] = pd.to_datetime(sample.time, unit="D").round("ms").to_numpy()
 
     def try_fold(candidate: Candidate, fold: Fold) -> tuple[Floats, Floats]:
-        per_row = {name: own for name, own in given.items() if fit_takes(candidate.estimator, name)}
         sweep = fit_sweep(candidate, X, y, fold.train, **per_row)
         seen = thin(fold.train, SEEN_ROWS)
         tested, training = (loss.of_sweep(sweep, take(X, rows), y[rows]) for rows in (fold.test, seen))

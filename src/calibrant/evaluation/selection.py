@@ -17,6 +17,7 @@ from calibrant.core.errors import InputError, check_choice
 from calibrant.core.folds import Splits, fit_arguments
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.rows import Inputs
+from calibrant.core.sample import Sample
 from calibrant.evaluation.linear_steps import linear_folds
 from calibrant.evaluation.sampling import plain_folds
 from calibrant.evaluation.scoring import Scoring, resolve_scoring
@@ -91,7 +92,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         n_steps = self._n_steps(X.shape[1])
         target = np.zeros(X.shape[0]) if y is None else np.asarray(y)
         check_rows(X, target)
-        folds = plain_folds(self.estimator, target, self.cv, groups, time)
+        folds = plain_folds(self.estimator, Sample.of(None, target, groups=groups, time=time), self.cv)
         scoring = resolve_scoring(self.estimator, self.scoring)
         linear = linear_folds(self.estimator, X, y, folds, scoring)
         params = fit_arguments(self.estimator, groups=groups, time=time)

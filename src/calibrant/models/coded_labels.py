@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from calibrant.core.arrays import Floats
-from calibrant.core.folds import fit_rows, fit_takes
+from calibrant.core.folds import fit_rows
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.labels import Labels
@@ -24,8 +24,7 @@ class CodedLabels(ClassifierMixin, BaseEstimator):
         """The weights reach a model that takes them."""
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weight = sample_weight if fit_takes(self.estimator, "sample_weight") else None
-        self.estimator_ = fit_rows(self.estimator, X, codes, np.arange(len(codes)), sample_weight=weight)
+        self.estimator_ = fit_rows(self.estimator, X, codes, sample_weight=sample_weight)
         return self
 
     def predict_proba(self, X: Inputs) -> Floats:

@@ -1,8 +1,6 @@
 """Predictions of rows from models that did not see them, by the cheapest way that is honest."""
 
 from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -11,14 +9,13 @@ from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.folds import (
     Fold,
-    OutOfFold,
     Splits,
     among_rows,
-    fit_rows,
-    fit_takes,
+    are_given,
+    enough_folds,
+    fit_copy,
     holdout,
     make_folds,
-    out_of_fold,
 )
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import take
@@ -57,19 +54,12 @@ class Splitting:
     @property
     def is_users(self) -> bool:
         """Whether the user laid down the folds."""
-        return self.cv is not None and not isinstance(self.cv, Integral)
+        return are_given(self.cv)
 
     def folds(self, sample: Sample) -> list[Fold]:
         """Every fold."""
-        y, cv = target_columns(sample.y)[0], among_rows(self.cv, sample.positions)
-        return make_folds(y, cv, groups=sample.groups, time=sample.time, random_state=self.seed)
-
-    def enough_folds(self, sample: Sample) -> list[Fold]:
-        """The last folds that together hold out enough rows."""
-        folds = self.folds(sample)
-        while not self.is_users and sum(len(fold.test) for fold in folds[1:]) >= BUDGET.held_out:
-            folds = folds[1:]
-        return folds
+        first_target = replace(sample, y=target_columns(sample.y)[0])
+        return make_folds(first_target, among_rows(self.cv, sample.positions), self.seed)
 
     def check(self, sample: Sample) -> None:
         """Refuse rows that cannot be split, before any long fit."""
@@ -77,26 +67,7 @@ class Splitting:
 
     def one_split(self, sample: Sample, share: float) -> Fold:
         """One set of training rows, and about `share` of the rows held out."""
-        if self.is_users:
-            return self.folds(sample)[-1]
-        y = target_columns(sample.y)[0]
-        return holdout(y, share, groups=sample.groups, time=sample.time, random_state=self.seed)
-
-
-def fit_copy(model: Model, sample: Sample) -> Model:
-    """A copy of the model, fitted on the sample."""
-    return fit_rows(model, sample.X, sample.y, np.arange(len(sample)), **_taken_by(model, sample))
-
-
-def fit_folds(model: Model, sample: Sample, folds: list[Fold], n_jobs: int | None) -> OutOfFold:
-    """A copy of the model for each fold."""
-    return out_of_fold(model, sample.X, sample.y, folds, n_jobs=n_jobs, **_taken_by(model, sample))
-
-
-def unseen_claims(fits: OutOfFold, sample: Sample, level: float | None) -> list[Claim]:
-    """What each fold's model claims about its test rows, in the order of `fits.rows`."""
-    pairs = zip(fits.models, fits.folds, strict=True)
-    return _joined([claims_of(model, take(sample.X, fold.test), level) for model, fold in pairs])
+        return self.folds(sample)[-1] if self.is_users else holdout(sample, share, self.seed)
 
 
 def held_out(model: Model, sample: Sample, level: float | None, splitting: Splitting) -> HeldOut:
@@ -113,13 +84,22 @@ def held_out(model: Model, sample: Sample, level: float | None, splitting: Split
 
 def cross_validated(model: Model, sample: Sample, level: float | None, splitting: Splitting) -> HeldOut:
     """Held-out predictions from one copy of the model per fold."""
-    fits = fit_folds(model, sample, splitting.enough_folds(sample), splitting.n_jobs)
-    return _in_row_order(fits.rows, unseen_claims(fits, sample, level), "out-of-fold")
+    folds = splitting.folds(sample)
+    folds = folds if splitting.is_users else enough_folds(folds)
+    return _in_row_order(out_of_fold(model, sample, folds, level, splitting.n_jobs)[0])
 
 
-def _taken_by(model: Model, sample: Sample) -> dict[str, Any]:
-    """A model that takes no weights is fitted without; they still count in its calibration."""
-    return {name: values for name, values in sample.per_row.items() if fit_takes(model, name)}
+def out_of_fold(
+    model: Model, sample: Sample, folds: list[Fold], level: float | None, n_jobs: int | None
+) -> tuple[HeldOut, list[Model]]:
+    """What a copy of the model for each fold claims about its test rows, fold after fold; and the copies.
+
+    A model that takes no weights is fitted without; they still count in its calibration.
+    """
+    copies = parallel_map(lambda fold: fit_copy(model, sample, fold.train), folds, n_jobs)
+    pairs = zip(copies, folds, strict=True)
+    claims = [claims_of(copy, take(sample.X, fold.test), level) for copy, fold in pairs]
+    return _joined(folds, claims, "out-of-fold"), copies
 
 
 def _process_held_out(
@@ -149,14 +129,13 @@ def _process_held_out(
 
     def unaware(fold: Fold) -> list[Claim]:
         """Hyperparameters from the other folds, and then every other row."""
-        fitted = fit_copy(process, sample[fold.train])
+        fitted = fit_copy(process, sample, fold.train)
         refits = (_with_kernel_of(fitted.for_target(k)).fit(sample.X, y) for k, y in enumerate(outcomes))
         pairs = zip(refits, claims, outcomes, strict=True)
         return [_as_bold_as(left_out(refit)[0], whole, y, fold) for refit, whole, y in pairs]
 
     folds = splitting.folds(sample)
-    unseen = _joined(parallel_map(unaware, folds, splitting.n_jobs))
-    return _in_row_order(np.concatenate([fold.test for fold in folds]), unseen, "leave-one-out")
+    return _in_row_order(_joined(folds, parallel_map(unaware, folds, splitting.n_jobs), "leave-one-out"))
 
 
 def _as_bold_as(claim: Claim, whole: Claim, y: Floats, fold: Fold) -> Claim:
@@ -191,11 +170,12 @@ def _concentration(errors: Floats) -> float:
     return float(np.clip(kurtosis.max() / 3, 1, _MOST_CONCENTRATION))
 
 
-def _joined(folds: list[list[Claim]]) -> list[Claim]:
-    return [type(parts[0]).joined(parts) for parts in zip(*folds, strict=True)]
+def _joined(folds: list[Fold], claims: list[list[Claim]], how: str) -> HeldOut:
+    by_target = [type(parts[0]).joined(parts) for parts in zip(*claims, strict=True)]
+    return HeldOut(np.concatenate([fold.test for fold in folds]), by_target, how)
 
 
-def _in_row_order(tested: Positions, claims: list[Claim], how: str) -> HeldOut:
+def _in_row_order(held: HeldOut) -> HeldOut:
     """A row that is tested twice counts once."""
-    rows, first = np.unique(tested, return_index=True)
-    return HeldOut(rows, [claim[first] for claim in claims], how)
+    rows, first = np.unique(held.rows, return_index=True)
+    return HeldOut(rows, [claim[first] for claim in held.claims], held.how)

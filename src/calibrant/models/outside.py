@@ -7,12 +7,12 @@ from sklearn.pipeline import make_pipeline
 
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import CalibrantError, InputError
+from calibrant.core.folds import fit_copy
 from calibrant.core.rows import thin
 from calibrant.core.sample import Sample
 from calibrant.forecasts.adapters import Model, adapter_of
 from calibrant.learners import point
 from calibrant.models.coded_labels import CodedLabels
-from calibrant.models.heldout import fit_copy
 from calibrant.models.table import model_name
 from calibrant.tables import TableEncoder
 

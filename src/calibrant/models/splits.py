@@ -1,5 +1,7 @@
 """The folds on which the default model and its spread are cross-fitted."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from calibrant.core.arrays import Positions
@@ -20,8 +22,7 @@ def cross_fitting_splits(
     """Each row's unit (its group, or itself), and at `most` so many splits that keep every unit whole."""
     from calibrant.core.folds import make_folds  # imports scikit-learn, which a saved model does without
 
-    groups = sample.groups if sample.n_independent > 1 else None
+    rows = replace(sample, groups=sample.groups if sample.n_independent > 1 else None, time=None)
     state = int(random_stream(seed, f"folds of {purpose}").integers(2**31))
     count = next(count for rows, count in _FOLDS_UP_TO.items() if len(sample) <= rows)
-    folds = make_folds(sample.y, min(count, most), groups=groups, random_state=state)
-    return np.arange(len(sample)) if groups is None else groups, list(folds)
+    return rows.units, list(make_folds(rows, min(count, most), state))

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from calibrant.core.arrays import Floats
-from calibrant.core.folds import fit_rows, fit_takes, last_step
+from calibrant.core.folds import fit_rows, last_step
 from calibrant.core.rows import Inputs
 from calibrant.forecasts import Forecast, forecast_of
 from calibrant.forecasts.adapters import Model
@@ -39,15 +39,9 @@ class TableRegressor(RegressorMixin, BaseEstimator):
         """Learn the encoding and fit the model, which gets those of the other arguments that it takes."""
         self.__dict__.pop("predictor_", None)
         self.encoder_ = TableEncoder().fit(X)
-        y = np.asarray(y)
+        inputs, y = self.encoder_.transform(X), np.asarray(y)
         self.estimator_ = fit_rows(
-            self.estimator,
-            self.encoder_.transform(X),
-            y,
-            np.arange(len(y)),
-            groups=groups,
-            time=time,
-            sample_weight=sample_weight if fit_takes(self.estimator, "sample_weight") else None,
+            self.estimator, inputs, y, groups=groups, time=time, sample_weight=sample_weight
         )
         return self
 

@@ -13,14 +13,13 @@ from calibrant.conformal import Band, Calibration, redundancy
 from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import check_level
-from calibrant.core.folds import make_folds
+from calibrant.core.folds import enough_folds, make_folds
 from calibrant.core.rows import as_seed, thin
 from calibrant.core.sample import Sample
 from calibrant.learners import Predictor, point, probabilities
 from calibrant.learners.ensembles import Conformal
 from calibrant.learners.learner import Learner, Linear, Matrix
 from calibrant.models.families import FAMILIES, Ladder, Task
-from calibrant.models.heldout import Splitting
 
 _FOLDS = 3
 
@@ -95,7 +94,7 @@ class Textbook(BaseEstimator):
     def _best_setting(self, sample: Sample) -> float:
         """By squared error, which for classes is the Brier score."""
         sample = sample[thin(np.arange(len(sample)), BUDGET.compared)].with_copies_grouped()
-        folds = make_folds(sample.y, _FOLDS, groups=sample.groups, time=sample.time)
+        folds = make_folds(sample, _FOLDS)
         values = self.values(min(len(fold.train) for fold in folds), sample)
         losses = np.zeros(len(values))
         for train, test in folds:
@@ -127,7 +126,7 @@ class ConformalTextbook(TextbookRegressor):
     def _fitted_part(self, sample: Sample) -> Conformal:
         rows = sample if sample.time is not None else sample.with_copies_grouped()
         self.oof_prediction_ = np.full(len(rows), np.nan)
-        for train, test in Splitting(seed=as_seed(self.random_state)).enough_folds(rows):
+        for train, test in enough_folds(make_folds(rows, seed=as_seed(self.random_state))):
             self.oof_prediction_[test] = point(super()._fitted_part(rows[train]), rows.X[test])
         is_tested = np.isfinite(self.oof_prediction_)
         tested = rows[is_tested]

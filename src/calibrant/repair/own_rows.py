@@ -8,11 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import CalibrantWarning
+from calibrant.core.folds import fit_copy
 from calibrant.core.sample import Sample
 from calibrant.forecasts.adapters import Model, adapter_of
 from calibrant.gp import GPRegressor
 from calibrant.models.claims import predictions_of, target_columns
-from calibrant.models.heldout import HeldOut, Splitting, cross_validated, fit_copy
+from calibrant.models.heldout import HeldOut, Splitting, cross_validated
 from calibrant.models.table import behind_encoder
 
 # Each is a ratio of mean errors to those that copies of the model make on rows held out from them.

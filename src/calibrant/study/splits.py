@@ -24,7 +24,7 @@ def draw_fold(sample: Sample, train_size: int, max_test_rows: int, seed: int, cl
     else:
         stratify = classes and sample.groups is None
         share = 1 - train_size / len(sample)
-        train, test = holdout(sample.y, share, groups=sample.groups, stratify=stratify, random_state=seed)
+        train, test = holdout(sample, share, seed, stratify=stratify)
     if len(test) > max_test_rows:
         test = np.sort(np.random.default_rng(seed).choice(test, max_test_rows, replace=False))
     return Fold(train, test)
@@ -39,6 +39,5 @@ def _window(sample: Sample, order: np.ndarray, train_size: int, seed: int) -> Fo
     n_test = min(train_size, (spare + 1) // 2)
     start = np.random.default_rng(seed).integers(spare - n_test + 1)
     rows = order[start : start + train_size + n_test]
-    window = sample[rows]
-    train, test = holdout(rows, n_test / len(rows), groups=window.groups, time=window.time)
+    train, test = holdout(sample[rows], n_test / len(rows))
     return Fold(rows[train], rows[test])

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from calibrant.core.arrays import Floats, Mask
 from calibrant.core.budget import BUDGET
 from calibrant.core.parallel import parallel_map
-from calibrant.core.rows import as_seed
 from calibrant.core.sample import Sample
 from calibrant.evaluation import dimensions
 from calibrant.evaluation.curves import Curve, learning_curve
 from calibrant.evaluation.decomposition import BiasVariance, bias_variance
 from calibrant.evaluation.description import DescriptionLength, description_length
+from calibrant.evaluation.recommendation.plan import Plan
 from calibrant.evaluation.reuse import Candidate
-from calibrant.evaluation.sampling import Splitter
+from calibrant.evaluation.sampling import varied_folds
 from calibrant.models.families import scaling_of
 from calibrant.models.textbook import textbook
 from calibrant.tables import learn_encoding
@@ -48,25 +48,30 @@ class Insight:
     notes: list[str]
 
 
+def ordering(sample: Sample, seed: int) -> dict[str, Any]:
+    """The arguments by which a step that takes arrays splits its rows."""
+    return {"groups": sample.groups, "time": sample.time, "random_state": seed}
+
+
 def explain(
     search: Sample,
     studied: Sample,
     swept: Candidate,
     value: float | None,
-    splitter: Splitter,
+    plan: Plan,
     relevance: pd.DataFrame,
 ) -> Insight:
     """The learning curve on the encoded rows of the `search`, and everything else on the `studied` ones."""
-    classes, seed = splitter.classes, as_seed(splitter.seed)
+    classes, seed = plan.classes, plan.seed
     encoding = learn_encoding(studied.X)
     rows = replace(studied, X=encoding.transform(studied.X))
-    X, y, options = rows.X, rows.y, splitter.ordering(rows)
+    X, y, options = rows.X, rows.y, ordering(rows, seed)
     near = textbook("neighbours", classes, seed, setting=int(np.clip(len(rows) // 12, 1, 10)))
     linear = textbook("linear", classes, seed, setting=1.0)
     task = "classes" if classes else "numbers"
     parts: dict[str, Callable[[], object]] = {  # the slowest first
-        "bias_variance": partial(_bias_variance, rows, swept, splitter),
-        "learning_curve": partial(_learning_curve, search, swept, value, splitter),
+        "bias_variance": partial(_bias_variance, rows, swept, plan),
+        "learning_curve": partial(_learning_curve, search, swept, value, plan),
         "reduction": partial(dimensions.reduction_curve, near, X, y, **options),
         "description_length": lambda: [
             description_length(X, y, family, task=task) for family in ("polynomial", "linear", "tree")
@@ -92,17 +97,17 @@ def explain(
     return Insight(len(rows), swept.name, relevance=relevance, notes=sorted(notes), **found)
 
 
-def _learning_curve(rows: Sample, swept: Candidate, value: float | None, splitter: Splitter) -> Curve:
-    scoring = "accuracy" if splitter.classes else "neg_root_mean_squared_error"
-    folds, options = splitter.varied_folds(rows, 5)[-2:], splitter.ordering(rows)
+def _learning_curve(rows: Sample, swept: Candidate, value: float | None, plan: Plan) -> Curve:
+    scoring = "accuracy" if plan.classes else "neg_root_mean_squared_error"
+    folds, options = varied_folds(rows, 5, plan.seed, plan.classes)[-2:], ordering(rows, plan.seed)
     return learning_curve(swept.at(value), rows.X, rows.y, cv=folds, scoring=scoring, **options)
 
 
-def _bias_variance(rows: Sample, swept: Candidate, splitter: Splitter) -> BiasVariance:
-    train, test = (rows[part] for part in splitter.split(rows, _TEST_SHARE))
-    train = splitter.at_most(train, BUDGET.compared_slowly)
+def _bias_variance(rows: Sample, swept: Candidate, plan: Plan) -> BiasVariance:
+    train, test = plan.split(rows, _TEST_SHARE)
+    train = plan.at_most(train, BUDGET.compared_slowly)
     split = partial(bias_variance, swept.estimator, train.X, train.y, test.X, test.y, n_rounds=_ROUNDS)
-    return split(param_name=swept.param_name, param_range=swept.param_range, **splitter.ordering(train))
+    return split(param_name=swept.param_name, param_range=swept.param_range, **ordering(train, plan.seed))
 
 
 def _selection(rows: Sample, names: NDArray[np.str_], classes: bool) -> dict[str, list[str]]:

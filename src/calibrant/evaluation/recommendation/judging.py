@@ -13,10 +13,9 @@ from calibrant.core.sample import Sample
 from calibrant.evaluation.choice import Choice
 from calibrant.evaluation.losses import Loss
 from calibrant.evaluation.measures import compare_losses, errors_of_classes, errors_of_numbers
-from calibrant.evaluation.recommendation.plan import Plan, Repaired
+from calibrant.evaluation.recommendation.plan import FEW_GROUPS, Plan, Repaired
 from calibrant.evaluation.recommendation.result import Tested
 from calibrant.evaluation.reliability import reliability_of
-from calibrant.evaluation.sampling import FEW_GROUPS
 from calibrant.evaluation.thresholds import threshold_curves
 from calibrant.repair import CalibratedClassifier
 from calibrant.repair.classes.costs import CostMatrix

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from calibrant.core.errors import InputError, LimitError
-from calibrant.evaluation.sampling import FEW_GROUPS
+from calibrant.evaluation.recommendation.plan import FEW_GROUPS
 from calibrant.forecasts.labels import Labels
 from calibrant.models.table_sample import TableSample
 

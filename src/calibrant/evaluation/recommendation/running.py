@@ -15,13 +15,13 @@ from calibrant.evaluation.comparison import compare_with_winner
 from calibrant.evaluation.leaks import find_leaks
 from calibrant.evaluation.recommendation.contest import Contest
 from calibrant.evaluation.recommendation.entries import Entry, entries_of
-from calibrant.evaluation.recommendation.insight import explain
+from calibrant.evaluation.recommendation.insight import explain, ordering
 from calibrant.evaluation.recommendation.judging import beats_baseline, judge
 from calibrant.evaluation.recommendation.plan import Plan
 from calibrant.evaluation.recommendation.result import Evaluation
 from calibrant.evaluation.recommendation.screening import WIDE, screened_inputs
 from calibrant.evaluation.relevance import find_irrelevant
-from calibrant.evaluation.sampling import Splitter
+from calibrant.evaluation.sampling import varied_folds
 from calibrant.evaluation.search import Trials
 from calibrant.models.families import FAMILIES
 from calibrant.models.registry import DEFAULT, MODELS
@@ -38,14 +38,14 @@ _SEARCH_CELLS = 2_000_000
 def recommend(rows: TableSample, plan: Plan) -> Evaluation:
     """The whole evaluation of a table's rows."""
     sample, classes, seed, metric = rows.sample, plan.classes, plan.seed, plan.metric
-    splitter, task = Splitter(classes, seed), "classes" if classes else "numbers"
+    task = "classes" if classes else "numbers"
     entries, unsuited = entries_of(plan.models, sample, classes, seed)
-    development, test = (sample[part] for part in splitter.split(sample, plan.test_share))
+    development, test = plan.split(sample, plan.test_share)
     limit = _search_limit(development, entries)
-    search = splitter.at_most(development, plan.max_rows or limit)
+    search = plan.at_most(development, plan.max_rows or limit)
     # The repair will lift a tree's chances of zero, so they must not decide the search.
     loss = replace(plan.loss, least_chance=0.5 / len(search))
-    contest = Contest(search, splitter.varied_folds(search, plan.cv), loss, plan)
+    contest = Contest(search, varied_folds(search, plan.cv, seed, classes), loss, plan)
     entries, notes = _screened(entries, search, classes, seed)
     entries, skipped = _suited(entries, unsuited, contest)
     notes += skipped if plan.models else []
@@ -74,9 +74,9 @@ def recommend(rows: TableSample, plan: Plan) -> Evaluation:
 
     plan.progress("Looking at the features")
     choice = Choice(trials, winner, plan.repair(estimator), metric.loss, trials.corrected(plan.level, seed))
-    studied = splitter.at_most(search, min(BUDGET.studied, max(limit // 2, BUDGET.compared_slowly // 2)))
+    studied = plan.at_most(search, min(BUDGET.studied, max(limit // 2, BUDGET.compared_slowly // 2)))
     relevance = find_irrelevant(
-        studied.X, studied.y, task=task, n_jobs=plan.n_jobs, **splitter.ordering(studied)
+        studied.X, studied.y, task=task, n_jobs=plan.n_jobs, **ordering(studied, seed)
     )
     textbook, value = _best_textbook(trials, winner, entries)
     swept, encoded = contest.candidate(textbook), contest.encoded(textbook)
@@ -98,7 +98,7 @@ def recommend(rows: TableSample, plan: Plan) -> Evaluation:
         comparison=compare_with_winner(trials, winner, metric.power),
         leaks=find_leaks(studied.X, studied.y, task=task, groups=studied.groups, random_state=seed),
         relevance=relevance,
-        explain=partial(explain, encoded, textbook.rows(studied), swept, value, splitter, relevance),
+        explain=partial(explain, encoded, textbook.rows(studied), swept, value, plan, relevance),
         notes=[*rows.notes, *notes],
         model=model,
     )

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from calibrant.core.arrays import Floats, Positions
-from calibrant.core.folds import fit_rows
+from calibrant.core.folds import fit_arguments, fit_rows
 from calibrant.core.rows import Inputs, take
 from calibrant.core.sample import Sample
 from calibrant.evaluation.reuse.base import Candidate, Sweep, are_counts, from_models, from_values
@@ -84,7 +84,8 @@ def fit_sweep(
     if isinstance(model, Textbook) and candidate.param_name == "setting":
         fits = model.fit_values(Sample.of(X, y, sample_weight=weight)[rows], values)
         return from_values(fits.answers, fits.learner.classes)
-    shortcut = shortcut_for(candidate, exact=False) if y.ndim == 1 and weight is None else None
+    is_plain = y.ndim == 1 and not fit_arguments(model, sample_weight=weight)
+    shortcut = shortcut_for(candidate, exact=False) if is_plain else None
     if shortcut and (sweep := shortcut(take(X, rows), y[rows])):
         return sweep
     return from_models([fit_rows(candidate.at(value), X, y, rows, **per_row) for value in values])

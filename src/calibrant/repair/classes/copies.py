@@ -6,6 +6,7 @@ import numpy as np
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
+from calibrant.core.folds import fit_copy
 from calibrant.core.parallel import parallel_map, safe_jobs
 from calibrant.core.rows import Inputs, take
 from calibrant.core.sample import Sample
@@ -13,7 +14,7 @@ from calibrant.forecasts import Probabilities, forecast_of
 from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.classes import chance_of_outcome
 from calibrant.forecasts.labels import Labels, class_positions
-from calibrant.models.heldout import Splitting, fit_copy
+from calibrant.models.heldout import Splitting
 from calibrant.repair.classes.holding_out import FOLDS, can_be_checked, class_folds
 from calibrant.repair.own_rows import FLATTERED, MEMORISES, remembers
 
@@ -40,7 +41,7 @@ def from_copies(model: Model, sample: Sample, classes: Labels, splitting: Splitt
         if len(seen := np.unique(truth[train])) == 1:  # most classifiers refuse to fit one class
             proba[test] = np.arange(len(classes)) == seen[0]
             return
-        stated = probabilities_of(fit_copy(model, sample[train]), take(sample.X, test))
+        stated = probabilities_of(fit_copy(model, sample, train), take(sample.X, test))
         proba[test] = stated.arranged(classes).proba
 
     folds = class_folds(sample, truth, splitting.seed, even=True, cv=splitting.cv)
@@ -61,8 +62,8 @@ def copies_if_seen(
     truth = stated.truth(sample.y)
     own = chance_of_outcome(stated.proba, truth)
 
-    def by_copy_of(rows: Positions | slice) -> Floats:
-        copy = probabilities_of(fit_copy(model, sample[rows]), sample.X)
+    def by_copy_of(rows: Positions | None) -> Floats:
+        copy = probabilities_of(fit_copy(model, sample, rows), sample.X)
         return chance_of_outcome(copy.arranged(stated.classes).proba, truth)
 
     many, few = class_folds(sample, truth, seed, even=True)[-1]
@@ -74,7 +75,7 @@ def copies_if_seen(
             memorises = 1 - quick[few].mean() < MEMORISES * weak_error
             if not memorises or 1 - own[many].mean() >= FLATTERED**2 * weak_error:
                 return None
-            inside = by_copy_of(slice(None))
+            inside = by_copy_of(None)
             copies = from_copies(model, sample, stated.classes, Splitting(FOLDS, seed, n_jobs))
     except (ValueError, TypeError):  # a model that cannot be fitted on these rows was not
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibrant.core.arrays import Floats, Positions
-from calibrant.core.rows import Inputs, count_rows, take
+from calibrant.core.rows import Inputs, count_rows, group_codes, take
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Probabilities
 from calibrant.forecasts.labels import Labels
@@ -67,10 +67,9 @@ def fit_default(
 def _fit_across_time(sample: Sample, classes: Labels, truth: Positions, seed: int) -> DefaultClassifier:
     """Tuned on folds that keep each group together, or else each stretch of time."""
     together = sample.dependence.stretches if sample.groups is None or sample.copies else sample.groups
-    shuffled = replace(
-        sample, time=None, groups=together if together is not None and together.any() else None
-    )
-    return _fit(sample, classes, truth, class_folds(shuffled, truth, seed), seed)[0]
+    groups = group_codes(together) if together is not None and together.any() else None
+    folds = class_folds(replace(sample, time=None, groups=groups), truth, seed)
+    return _fit(sample, classes, truth, folds, seed)[0]
 
 
 def _fit(

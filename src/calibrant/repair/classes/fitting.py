@@ -12,7 +12,7 @@ from calibrant.conformal.sets import SetCalibration
 from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError, check_choice, check_level
-from calibrant.core.folds import Splits
+from calibrant.core.folds import Splits, fit_copy
 from calibrant.core.rows import Inputs, take, thin
 from calibrant.core.sample import Sample
 from calibrant.core.wording import quoted, row_count
@@ -23,7 +23,7 @@ from calibrant.forecasts.labels import Labels, class_positions, distinct_labels
 from calibrant.forecasts.monitor import Monitor
 from calibrant.forecasts.probability_columns import ProbabilityColumns
 from calibrant.learners import part_of
-from calibrant.models.heldout import Splitting, fit_copy
+from calibrant.models.heldout import Splitting
 from calibrant.repair.classes.copies import copies_if_seen, from_copies, probabilities_of
 from calibrant.repair.classes.default import fit_default
 from calibrant.repair.classes.holding_out import FOLDS, class_folds

@@ -1,6 +1,7 @@
 """Folds for classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,4 +35,4 @@ def class_folds(
     counts = np.bincount(truth)
     even = even and bool(counts[counts > 0].min() >= FOLDS)
     cv = among_rows(cv, sample.positions)
-    return make_folds(truth, cv, groups=sample.groups, time=sample.time, stratify=even, random_state=seed)
+    return make_folds(replace(sample, y=truth), cv, seed, stratify=even)

@@ -11,12 +11,13 @@ from sklearn.utils import get_tags
 from calibrant.conformal import Calibration, Nested, redundancy
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
+from calibrant.core.folds import fit_copy
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Checks, Intervals
 from calibrant.forecasts.adapters import Model, adapter_of
 from calibrant.learners import Chain, part_of
 from calibrant.models.claims import Claim, target_columns
-from calibrant.models.heldout import HeldOut, Splitting, fit_copy, held_out
+from calibrant.models.heldout import HeldOut, Splitting, held_out
 from calibrant.models.registry import make_model
 from calibrant.models.table import TableRegressor, model_name
 from calibrant.models.tree_encoding import TreeEncoding

@@ -8,11 +8,11 @@ import numpy as np
 from calibrant.conformal import Calibration
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import CalibrantWarning, InputError, LimitError
-from calibrant.core.folds import Fold
+from calibrant.core.folds import Fold, fit_copy
 from calibrant.core.sample import Sample
 from calibrant.forecasts.adapters import Model
 from calibrant.gp import GPRegressor
-from calibrant.models.heldout import HeldOut, fit_copy, fit_folds, held_out, unseen_claims
+from calibrant.models.heldout import held_out, out_of_fold
 from calibrant.models.table import TableRegressor, behind_encoder
 from calibrant.repair.methods.method import Fit, Method, as_saved
 from calibrant.repair.own_rows import can_be_copied, is_process_of
@@ -34,10 +34,10 @@ class CVPlus(Method):
             )
 
     def fit(self, estimator: Model | None, sample: Sample) -> Fit:
-        pattern = self.pattern(estimator, sample)
-        fits = fit_folds(pattern, sample, self.folds(sample), self.settings.splitting.n_jobs)
-        held = HeldOut(fits.rows, unseen_claims(fits, sample, None), "out-of-fold")
-        plus = FoldModels([as_saved(model) for model in fits.models], fits.fold_index)
+        pattern, folds = self.pattern(estimator, sample), self.folds(sample)
+        held, copies = out_of_fold(pattern, sample, folds, None, self.settings.splitting.n_jobs)
+        fold_index = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+        plus = FoldModels([as_saved(model) for model in copies], fold_index)
         return replace(self.fitted(fit_copy(pattern, sample), held), plus=plus)
 
     def keep(self, model: Model, vouched: bool, sample: Sample) -> Fit:

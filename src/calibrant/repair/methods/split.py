@@ -1,10 +1,11 @@
 """Split conformal intervals: one model, and rows that are set aside to calibrate it."""
 
 from calibrant.core.errors import InputError
+from calibrant.core.folds import fit_copy
 from calibrant.core.rows import take
 from calibrant.core.sample import Sample
 from calibrant.forecasts.adapters import Model
-from calibrant.models.heldout import HeldOut, fit_copy
+from calibrant.models.heldout import HeldOut
 from calibrant.repair.methods.method import Fit, Method
 
 
@@ -13,7 +14,7 @@ class Split(Method):
 
     def fit(self, estimator: Model | None, sample: Sample) -> Fit:
         train, test = self.settings.splitting.one_split(sample, self.settings.calibration_share)
-        model = fit_copy(self.pattern(estimator, sample), sample[train])
+        model = fit_copy(self.pattern(estimator, sample), sample, train)
         return self.fitted(model, HeldOut(test, self.source(model).claims(take(sample.X, test)), "held-out"))
 
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from calibrant.auditing.fitted import stated_forecast
 from calibrant.core.errors import CalibrantWarning, InputError
+from calibrant.core.folds import fit_copy
 from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Intervals, Points
 from calibrant.forecasts.adapters import Model
 from calibrant.models.claims import Claim
 from calibrant.models.default.model import Location
-from calibrant.models.heldout import fit_copy
 from calibrant.repair import CalibratedRegressor, PredictionRepair
 from calibrant.repair.calibrating import Repairing
 from calibrant.repair.methods.local import FEWEST_TO_LEARN

@@ -144,9 +144,9 @@ def _folds(procedure: Procedure, sample: Sample, request: Request) -> list[Fold]
         folds = later_folds(sample.moments, _WINDOWS if cheap else 1, _WINDOW, sample.groups)
         return [Fold(train, thin(test, BUDGET.tested)) for train, test in folds]
     if n <= BUDGET.refitted:
-        return make_folds(sample.y, _FOLDS, groups=sample.groups, random_state=seed)
+        return make_folds(sample, _FOLDS, seed)
     share = max(_TEST_SHARE, 1 - (request.train_rows or n) / n)
-    return [holdout(sample.y, min(share, BUDGET.tested / n), groups=sample.groups, random_state=seed)]
+    return [holdout(sample, min(share, BUDGET.tested / n), seed)]
 
 
 def _capped(procedure: Procedure, sample: Sample, rows: Positions, most: int) -> Positions:
