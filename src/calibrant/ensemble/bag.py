@@ -214,7 +214,7 @@ class RegressorBag(RegressorMixin, Bag):
         return [replace(rows, y=y).calibration(tested, own) for y, own in pairs]
 
 
-class ClassifierBag(CalibratedMixin, Bag):
+class ClassifierBag(Bag, CalibratedMixin):
     """The mean of the members' probabilities, calibrated on out-of-bag rows if `calibrate` is set."""
 
     def predict_log_proba(self, X: Inputs) -> Floats:
@@ -230,7 +230,7 @@ class ClassifierBag(CalibratedMixin, Bag):
     @property
     def predictor_(self) -> Calibrated | None:
         """The fitted state as a part, if the members are trees."""
-        return None if self.trees_ is None else self._calibrated()
+        return None if self.trees_ is None else self._part
 
     def _finish(self, rows: Training) -> None:
         super()._finish(rows)

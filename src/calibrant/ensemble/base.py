@@ -10,12 +10,12 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calibrant.conformal.probabilities import ProbabilityCalibrator
-from calibrant.core.arrays import Floats, Outcomes, Positions
+from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, Seed, take
 from calibrant.ensemble.training import Training, as_inputs, training_rows
 from calibrant.learners.ensembles import Calibrated
+from calibrant.learners.shell import ClassifierShell
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -83,24 +83,13 @@ class Ensemble(BaseEstimator, ABC):
         return tags
 
 
-class CalibratedMixin(ClassifierMixin):
+class CalibratedMixin(ClassifierShell):
     """The probabilities of `_members`, through `calibrator_` if there is one."""
 
     calibrator_: ProbabilityCalibrator | None
 
-    @accepts_dask
-    def predict_proba(self, X: Inputs) -> Floats:
-        """Probabilities in the order of `classes_`."""
-        X = self._new_inputs(X)
-        return self._calibrated().predict_forecast(X).proba
-
-    @accepts_dask
-    def predict(self, X: Inputs) -> Outcomes:
-        """The most probable class. A lot that the row's inputs decide settles a tie."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
-
-    def _calibrated(self) -> Calibrated:
+    @property
+    def _part(self) -> Calibrated:
         return Calibrated(self._members, None if self.calibrator_ is None else self.calibrator_.map_)
 
     def _learn_curve(self, rows: Training, tested: Positions, proba: Floats) -> None:

@@ -117,6 +117,7 @@ class Composite(TransformerMixin, Ensemble):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
+        tags.target_tags.multi_output = self._several_targets and isinstance(self, RegressorMixin)
         return tags
 
 

@@ -5,16 +5,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array
 
 from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.rows import Inputs, Seed
 from calibrant.ensemble.forest import ForestRegressor
-from calibrant.ensemble.rules import AVERAGES, learn_weights, shares
-from calibrant.learners import Matrix, point
+from calibrant.ensemble.rules import AVERAGES, learn_weights
+from calibrant.learners import Matrix
 from calibrant.learners.ensembles import Corrected, Pooled, by_member
 from calibrant.learners.learner import Learner, Linear
+from calibrant.learners.shell import ClassifierShell, Shell
 
 _TREES = 60
 _LEAF_UNITS = 5
@@ -25,18 +26,14 @@ _STRENGTH = 0.7
 
 @dataclass(eq=False, repr=False)
 class Average(RegressorMixin, BaseEstimator):
-    """The mean or median of columns of predictions. `weights` is None, numbers, or how to learn them."""
+    """The mean or median of columns of predictions. `weights` says how to learn their weights."""
 
-    weights: ArrayLike | None = None
+    weights: str
     combine: str = "mean"
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Floats | None = None) -> Self:
         """Set `weights_`, one for each column."""
-        outputs = np.asarray(X, dtype=float)
-        if isinstance(self.weights, str):
-            self.weights_ = learn_weights(outputs, np.asarray(y), self.weights, sample_weight)
-        else:
-            self.weights_ = shares(self.weights, outputs.shape[1])
+        self.weights_ = learn_weights(np.asarray(X, dtype=float), np.asarray(y), self.weights, sample_weight)
         return self
 
     @property
@@ -51,7 +48,7 @@ class Average(RegressorMixin, BaseEstimator):
 
 
 @dataclass(eq=False, repr=False)
-class CorrectedMean(RegressorMixin, BaseEstimator):
+class CorrectedMean(RegressorMixin, Shell):
     """A learned weighted mean of the first `n_members` columns, plus a forest's estimate of its error.
 
     The forest sees the mean, how far each member lies from it, and any further columns, so it can learn
@@ -86,10 +83,6 @@ class CorrectedMean(RegressorMixin, BaseEstimator):
         self.predictor_ = replace(plain, forest=forest.trees_, strength=_STRENGTH)
         return self
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """The corrected mean."""
-        return point(self.predictor_, X)
-
 
 def _principal_axes(X: Floats) -> tuple[Floats, Floats]:
     """The centre, and the leading axes of the standardised columns. Gaps count as the centre."""
@@ -102,7 +95,7 @@ def _principal_axes(X: Floats) -> tuple[Floats, Floats]:
 
 
 @dataclass(eq=False, repr=False)
-class MeanProbability(ClassifierMixin, BaseEstimator):
+class MeanProbability(ClassifierShell):
     """A weighted mean of the members' probabilities of `classes`, which X holds side by side."""
 
     weights: str
@@ -114,11 +107,3 @@ class MeanProbability(ClassifierMixin, BaseEstimator):
         self.weights_ = learn_weights(by_member(X, len(self.classes)), truth, self.weights, sample_weight)
         self.predictor_ = Pooled(Matrix.of_width(X.shape[1]), self.weights_, self.classes)
         return self
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Probabilities in the order of `classes_`."""
-        return self.predictor_.predict_forecast(X).proba
-
-    def predict(self, X: ArrayLike) -> Outcomes:
-        """The most probable class."""
-        return point(self.predictor_, X)

@@ -10,16 +10,16 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
 from calibrant.core.arrays import Floats, Positions
-from calibrant.core.errors import InputError, check_level
+from calibrant.core.errors import InputError
 from calibrant.core.folds import Fold, Splits, enough_folds
 from calibrant.core.parallel import one_thread, parallel_map
-from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, as_seed, take
 from calibrant.ensemble.base import CalibratedMixin, Ensemble
 from calibrant.ensemble.sampling import check_count
 from calibrant.ensemble.training import Training
 from calibrant.learners import part_of
 from calibrant.learners.ensembles import Conformal
+from calibrant.learners.shell import IntervalShell
 
 _ROWS_WORTH_THREADS = 10_000
 
@@ -76,20 +76,8 @@ class Booster(Ensemble):
         return [self._booster(1, 0)]
 
 
-class RegressorBooster(RegressorMixin, Booster):
+class RegressorBooster(RegressorMixin, Booster, IntervalShell):
     """A booster with intervals from its out-of-fold errors."""
-
-    @accepts_dask
-    def predict(self, X: Inputs) -> Floats:
-        """The prediction at the best round."""
-        X = self._new_inputs(X)
-        return self.predictor_.predict(X)
-
-    @accepts_dask
-    def predict_interval(self, X: Inputs, level: float = 0.95) -> Floats:
-        """Lower and upper bounds, (n, 2)."""
-        X = self._new_inputs(X)
-        return self.predictor_.predict_forecast(X, check_level(level)).bounds
 
     def _calibrate(self, rows: Training, tested: Positions, outputs: Floats) -> None:
         self.predictor_ = Conformal(part_of(self.estimator_), rows.calibration(tested, outputs))
@@ -97,7 +85,7 @@ class RegressorBooster(RegressorMixin, Booster):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ClassifierBooster(CalibratedMixin, Booster):
+class ClassifierBooster(Booster, CalibratedMixin):
     """A booster whose probabilities are calibrated on its out-of-fold ones."""
 
     calibrate: bool = True
@@ -106,7 +94,7 @@ class ClassifierBooster(CalibratedMixin, Booster):
         self._members, self.calibrator_ = part_of(self.estimator_), None
         if self.calibrate:
             self._learn_curve(rows, tested, outputs)
-        self.predictor_ = self._calibrated()
+        self.predictor_ = self._part
 
 
 def _mean_curve(curves: list[Floats], folds: list[Fold]) -> Floats:

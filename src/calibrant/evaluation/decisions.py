@@ -1,15 +1,11 @@
 """A classifier whose probabilities are repaired and whose decisions cost least."""
 
 from calibrant.core.folds import Splits
-from calibrant.core.rows import Inputs, as_seed
-from calibrant.core.sample import Sample
 from calibrant.forecasts.adapters import Model
-from calibrant.forecasts.labels import Labels
 from calibrant.learners.stand_in import StandIn
-from calibrant.repair.classes.costs import CostMatrix, CostsLike
-from calibrant.repair.classes.decisions import Decisions
+from calibrant.repair.classes.costs import CostMatrix, CostsLike, Decisions
 from calibrant.repair.classes.estimator import CalibratedClassifier
-from calibrant.repair.classes.fitting import ClassFit, fit_classes
+from calibrant.repair.classes.predictor import ClassPredictor
 
 
 class DecisionClassifier(CalibratedClassifier):
@@ -35,7 +31,11 @@ class DecisionClassifier(CalibratedClassifier):
     ['sick']
     """
 
-    predictor_: Decisions
+    # A copy is always fitted, on the rows as they are given.
+    prefit = False
+    independent = True
+    method = "auto"
+    per_class = False
 
     def __init__(
         self,
@@ -54,29 +54,10 @@ class DecisionClassifier(CalibratedClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit_sample(self, sample: Sample, labels: Labels | None = None) -> ClassFit:
-        """`fit` for a `Sample`."""
-        seed = as_seed(self.random_state)
-        fit = fit_classes(
-            self.estimator,
-            sample,
-            labels,
-            prefit=False,
-            cv=self.cv,
-            level=self.level,
-            seed=seed,
-            n_jobs=self.n_jobs,
-        )
-        costs = CostMatrix.of(self.costs, fit.predictor.classes)
-        self._keep(Decisions(**vars(fit.predictor), costs=costs), fit)
-        return fit
+    def _keep(self, predictor: ClassPredictor) -> None:
+        super()._keep(Decisions(**vars(predictor), costs=CostMatrix.of(self.costs, predictor.classes)))
 
     @property
     def estimator_(self) -> StandIn:
         """The fitted model, without the repair."""
         return StandIn(self.estimator, self.predictor_.model, self.classes_)
-
-    def predict(self, X: Inputs) -> Labels:
-        """The decisions of least expected cost."""
-        proba = self.predict_proba(X)
-        return self.predictor_.costs.decide(proba, X)

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import NoReturn, Protocol, runtime_checkable
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
@@ -15,11 +14,12 @@ from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs
 from calibrant.learners.converting import converted
-from calibrant.learners.predictor import Predictor, point, probabilities
+from calibrant.learners.predictor import Predictor, probabilities
+from calibrant.learners.shell import PartColumns
 
 
 @dataclass(eq=False, repr=False)
-class StandIn(BaseEstimator):
+class StandIn(PartColumns):
     """Predicts as a fitted copy of `estimator` did. A clone of it is an unfitted `estimator`."""
 
     estimator: BaseEstimator
@@ -38,25 +38,9 @@ class StandIn(BaseEstimator):
             raise AttributeError("A regressor has no classes_.")
         return self.classes
 
-    @property
-    def n_features_in_(self) -> int:
-        """The number of input columns."""
-        return len(self.part.inputs)
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the input columns, if they had names."""
-        if not self.part.named:
-            raise AttributeError("The training rows had no column names.")
-        return np.array(list(self.part.inputs), dtype=object)
-
     def fit(self, X: Inputs, y: ArrayLike) -> NoReturn:
         """A stand-in learns nothing."""
         raise InputError("This stand-in for a saved model can only predict. Fit sklearn.base.clone(model).")
-
-    def predict(self, X: Inputs) -> Outcomes:
-        """Numbers or classes."""
-        return point(self.part, X)
 
     @available_if(lambda stand_in: stand_in.classes is not None)
     def predict_proba(self, X: Inputs) -> Floats:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 
 from calibrant.core.arrays import Floats
 from calibrant.core.folds import unfitted_copy
@@ -13,11 +13,12 @@ from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import Model, adapter_of
 from calibrant.forecasts.adapters.base import central
 from calibrant.learners import part_of
+from calibrant.learners.shell import Shell
 from calibrant.models.claims import target_columns
 from calibrant.models.quantile_parts import QuantileParts
 
 
-class QuantileModels(RegressorMixin, BaseEstimator):
+class QuantileModels(RegressorMixin, Shell):
     """The median and the two quantiles that enclose `level`, for each target."""
 
     def __init__(self, estimator: Model, level: float = 0.95) -> None:
@@ -41,10 +42,6 @@ class QuantileModels(RegressorMixin, BaseEstimator):
         return QuantileParts(
             [[part_of(model) for model in models] for models in self.estimators_], self.level
         )
-
-    def predict(self, X: Inputs) -> Floats:
-        """The median."""
-        return self.predictor_.predict(X)
 
     def predict_interval(self, X: Inputs, level: float | None = None) -> Floats:
         """The two outer quantiles, unrepaired. Where they cross they are put in order."""

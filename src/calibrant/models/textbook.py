@@ -6,19 +6,18 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin, is_classifier
 
 from calibrant.conformal import Band, Calibration, redundancy
 from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.budget import BUDGET
-from calibrant.core.errors import check_level
 from calibrant.core.folds import enough_folds, make_folds
 from calibrant.core.rows import as_seed, thin
 from calibrant.core.sample import Sample
-from calibrant.learners import Predictor, point, probabilities
+from calibrant.learners import Predictor, point
 from calibrant.learners.ensembles import Conformal
 from calibrant.learners.learner import Learner, Linear, Matrix
+from calibrant.learners.shell import ClassifierShell, IntervalShell, Shell
 from calibrant.models.families import FAMILIES, Ladder, Task
 
 _FOLDS = 3
@@ -37,7 +36,7 @@ class Fits:
         return answers[..., 0] if self.learner.classes is None else answers
 
 
-class Textbook(BaseEstimator):
+class Textbook(Shell):
     """A model of `family` on an array of numbers. After fitting, `setting_` is the value in use."""
 
     def __init__(self, family: str, setting: float | None = None, random_state: int | None = 0) -> None:
@@ -83,11 +82,6 @@ class Textbook(BaseEstimator):
         learner = Learner(Matrix.of_width(width), ladder.models[0], ladder.link, classes, offset, scale)
         return Fits(ladder, learner)
 
-    def predict(self, X: ArrayLike) -> Outcomes:
-        """Numbers, or the likeliest classes."""
-        check_is_fitted(self, "predictor_")
-        return point(self.predictor_, X)
-
     def _fitted_part(self, sample: Sample) -> Predictor:
         return self.fit_values(sample, [self.setting_]).learner
 
@@ -110,18 +104,11 @@ class TextbookRegressor(RegressorMixin, Textbook):
     """A textbook model of a number."""
 
 
-class ConformalTextbook(TextbookRegressor):
+class ConformalTextbook(TextbookRegressor, IntervalShell):
     """The same with intervals of one width, from its out-of-fold errors. These take a fit for each fold.
 
     `oof_prediction_` is NaN for rows that no fold tested. A repair reuses it, and so fits nothing again.
     """
-
-    predictor_: Conformal
-
-    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> Floats:
-        """(rows, 2) The lower and upper bounds."""
-        check_is_fitted(self, "predictor_")
-        return self.predictor_.predict_forecast(X, check_level(level)).bounds
 
     def _fitted_part(self, sample: Sample) -> Conformal:
         rows = sample if sample.time is not None else sample.with_copies_grouped()
@@ -136,7 +123,7 @@ class ConformalTextbook(TextbookRegressor):
         return Conformal(super()._fitted_part(sample), calibration)
 
 
-class TextbookClassifier(ClassifierMixin, Textbook):
+class TextbookClassifier(ClassifierShell, Textbook):
     """A textbook model of a class."""
 
     predictor_: Learner
@@ -145,11 +132,6 @@ class TextbookClassifier(ClassifierMixin, Textbook):
     def classes_(self) -> Outcomes:
         """The labels, in the order of the columns."""
         return np.asarray(self.predictor_.classes)
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """(rows, classes)"""
-        check_is_fitted(self, "predictor_")
-        return probabilities(self.predictor_, X).proba
 
 
 def textbook(family: str, classes: bool, seed: int, setting: float | None = None) -> Textbook:

@@ -1,14 +1,14 @@
-"""What the repaired estimators share: scikit-learn's interface around a fitted `Repair`."""
+"""What the repaired estimators share: scikit-learn's interface around a fitted repair."""
 
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,12 +18,31 @@ from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, count_rows
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Intervals
+from calibrant.learners.shell import PartColumns, Shell
 from calibrant.repair.calibrating import Repairing
 from calibrant.repair.predictor import Repair
 from calibrant.tables import as_frame
 
+if TYPE_CHECKING:
+    from calibrant.repair.classes.predictor import ClassPredictor
 
-class Repaired(RegressorMixin, BaseEstimator, ABC):
+
+class RepairShell(Shell):
+    """For the repair of intervals or of probabilities."""
+
+    predictor_: "Repair | ClassPredictor"
+
+    def describe(self) -> str:
+        """A sentence or two on the model, the method and the rows behind the repair."""
+        check_is_fitted(self, "predictor_")
+        return self.predictor_.description
+
+    def _name_outcome(self, y: ArrayLike) -> None:
+        name = getattr(y, "name", None)
+        self.predictor_ = replace(self.predictor_, outcome=name if isinstance(name, str) else None)
+
+
+class Repaired(RegressorMixin, RepairShell, PartColumns, ABC):
     """Subclasses make the repair in `_repair`."""
 
     method: str
@@ -55,8 +74,7 @@ class Repaired(RegressorMixin, BaseEstimator, ABC):
         """
         X = indexable(X)
         self.fit_sample(Sample.of(X, _outcomes(y, X), sample_weight=sample_weight, groups=groups, time=time))
-        name = getattr(y, "name", None)
-        self.predictor_ = replace(self.predictor_, outcome=name if isinstance(name, str) else None)
+        self._name_outcome(y)
         return self
 
     def fit_sample(self, sample: Sample) -> Repairing:
@@ -75,12 +93,6 @@ class Repaired(RegressorMixin, BaseEstimator, ABC):
     @abstractmethod
     def _repair(self, sample: Sample) -> tuple[Repairing, int]:
         """The repair, and the number of rows that it could use."""
-
-    @accepts_dask
-    def predict(self, X: Inputs) -> Floats:
-        """The prediction, (n,) or (n, targets)."""
-        X = self._checked(X)
-        return self.predictor_.predict(X)
 
     @accepts_dask
     def predict_interval(self, X: Inputs, level: float | None = None) -> Floats:
@@ -108,7 +120,7 @@ class Repaired(RegressorMixin, BaseEstimator, ABC):
 
     def predict_forecast(self, X: Inputs, level: float | None = None) -> Intervals:
         """Predictions and bounds together, in one pass."""
-        X = self._checked(X)
+        X = self._new_inputs(X)
         return self.predictor_.predict_forecast(X, level)
 
     @accepts_dask
@@ -124,7 +136,7 @@ class Repaired(RegressorMixin, BaseEstimator, ABC):
         levels
             The chances, each between 0 and 1.
         """
-        X = self._checked(X)
+        X = self._new_inputs(X)
         return self.predictor_.predict_quantiles(X, levels)
 
     def predict_sequence(
@@ -146,36 +158,16 @@ class Repaired(RegressorMixin, BaseEstimator, ABC):
         level
             The share of outcomes to cover; by default the estimator's own.
         """
-        X = self._checked(X)
+        X = self._new_inputs(X)
         return self.predictor_.predict_sequence(Sample.of(X, _outcomes(y, X), time=time), level)
 
     def unusual(self, X: Inputs) -> NDArray[np.object_]:
         """For each row, how it differs from the training rows, such as "size: above the training range"."""
-        X = self._checked(X)
+        X = self._new_inputs(X)
         return self.predictor_.unusual(X)
 
-    def describe(self) -> str:
-        """A sentence or two on the model, the method and the rows behind the intervals."""
-        check_is_fitted(self, "predictor_")
-        return self.predictor_.description
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of input columns, if X was a table."""
-        if not self.predictor_.inputs:
-            raise AttributeError("n_features_in_")
-        return len(self.predictor_.inputs)
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the input columns, if they had names."""
-        if not self.predictor_.named:
-            raise AttributeError("feature_names_in_")
-        return np.array(list(self.predictor_.inputs), dtype=object)
-
-    def _checked(self, X: Inputs) -> Inputs:
-        check_is_fitted(self, "predictor_")
-        X = indexable(X)
+    def _new_inputs(self, X: Inputs) -> Inputs:
+        X = indexable(super()._new_inputs(X))
         if count_rows(X) == 0:
             raise InputError("There are no rows to predict. Give at least one.")
         return X

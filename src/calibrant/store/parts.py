@@ -152,7 +152,7 @@ PARTS: dict[str, tuple[int, str]] = {
     "forecast-repair.layout": (1, "forecasts.layouts.layout:Layout"),
     "forecast-repair.column": (1, "forecasts.layouts.layout:Stated"),
     # Evaluation
-    "decisions": (1, "repair.classes.decisions:Decisions"),
+    "decisions": (1, "repair.classes.costs:Decisions"),
     "costs": (1, "repair.classes.costs:CostMatrix"),
     "estimator.cube-grid": (1, "evaluation.cubes:CubeGridClassifier"),
     "estimator.decision": (1, "evaluation.decisions:DecisionClassifier"),

@@ -1,17 +1,19 @@
 """What each kind of mistake costs, and the decisions that cost least."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from calibrant.core.arrays import Positions
+from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.files import PathLike
-from calibrant.forecasts.labels import class_positions
+from calibrant.core.rows import Inputs
+from calibrant.forecasts.labels import Labels, class_positions
+from calibrant.repair.classes.predictor import ClassPredictor
 from calibrant.stats.ties import leaders, settle_ties
 from calibrant.tables import numeric_column, read_table
 
@@ -34,8 +36,8 @@ class CostMatrix:
     array([[0.8, 1. ]])
     """
 
-    classes: NDArray[Any]
-    values: NDArray[np.float64]
+    classes: Labels
+    values: Floats
 
     def __post_init__(self) -> None:
         classes, values = np.asarray(self.classes), np.asarray(self.values, dtype=float)
@@ -61,23 +63,34 @@ class CostMatrix:
         rows, columns = _find(classes, costs.index, "row"), _find(classes, costs.columns, "column")
         return cls(classes, costs.to_numpy()[np.ix_(rows, columns)])
 
-    def expected(self, proba: ArrayLike) -> NDArray[np.float64]:
+    def expected(self, proba: ArrayLike) -> Floats:
         """The expected cost of each decision (columns) for each row of class probabilities."""
         return _as_table(proba, len(self.classes)) @ self.values
 
-    def cheapest(self, proba: ArrayLike) -> NDArray[np.bool_]:
+    def cheapest(self, proba: ArrayLike) -> Mask:
         """For each row, which decisions have the least expected cost. There are several in a tie."""
         return leaders(self._merit(proba))
 
-    def decide(self, proba: ArrayLike, X: Any = None) -> NDArray[Any]:
+    def decide(self, proba: ArrayLike, X: Inputs = None) -> Labels:
         """The decisions of least expected cost. Ties go by a lot from the row of `X`, or its position."""
         return self.classes[settle_ties(self._merit(proba), X).argmax(axis=1)]
 
-    def _merit(self, proba: ArrayLike) -> NDArray[np.float64]:
+    def _merit(self, proba: ArrayLike) -> Floats:
         return -self.expected(proba) / (np.abs(self.values).max() or 1)
 
 
 CostsLike: TypeAlias = CostMatrix | pd.DataFrame | ArrayLike | None
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions(ClassPredictor):
+    """The root part of a `DecisionClassifier`."""
+
+    costs: CostMatrix = field(kw_only=True)
+
+    def predict(self, X: Inputs) -> Labels:
+        """The decisions of least expected cost."""
+        return self.costs.decide(self.predict_forecast(X).arranged(self.costs.classes).proba, X)
 
 
 def read_costs(path: PathLike) -> CostMatrix:
@@ -106,7 +119,7 @@ def read_costs(path: PathLike) -> CostMatrix:
     return CostMatrix(decisions, values[_find(decisions, frame.iloc[:, 0], "row")])
 
 
-def _find(classes: NDArray[Any], labels: Sequence[Any], side: str) -> Positions:
+def _find(classes: Labels, labels: Sequence[object], side: str) -> Positions:
     """Where each class is among the labels of a file."""
     positions = class_positions(list(labels), classes)
     spelt = [str(label) for label in labels]
@@ -119,7 +132,7 @@ def _find(classes: NDArray[Any], labels: Sequence[Any], side: str) -> Positions:
     return positions
 
 
-def _as_table(proba: ArrayLike, n_classes: int) -> NDArray[np.float64]:
+def _as_table(proba: ArrayLike, n_classes: int) -> Floats:
     """A row of probabilities for each case. With two classes, a single column is the second class's."""
     table = np.asarray(proba, dtype=float)
     if table.ndim == 1 and n_classes == 2:

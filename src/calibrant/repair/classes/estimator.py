@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
-from calibrant.core.arrays import Floats, Mask
+from calibrant.core.arrays import Mask
+from calibrant.core.errors import check_level
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, as_seed
 from calibrant.core.sample import Sample
@@ -19,13 +20,16 @@ from calibrant.forecasts import Points, Probabilities
 from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.labels import Labels
 from calibrant.forecasts.probability_columns import ProbabilityColumns
+from calibrant.learners.shell import ClassifierShell
+from calibrant.models.heldout import Splitting
 from calibrant.models.structure import indicator, with_structure
 from calibrant.repair.classes.fitting import ClassFit, fit_classes
+from calibrant.repair.classes.holding_out import FOLDS
 from calibrant.repair.classes.predictor import ClassPredictor
-from calibrant.repair.shell import indexable
+from calibrant.repair.shell import RepairShell, indexable
 
 
-class CalibratedClassifier(ClassifierMixin, BaseEstimator):
+class CalibratedClassifier(ClassifierShell, RepairShell):
     """A classifier whose probabilities hold, with prediction sets at any level.
 
     The model's probabilities are kept unless held-out rows show that a repair has a lower log loss.
@@ -117,7 +121,7 @@ class CalibratedClassifier(ClassifierMixin, BaseEstimator):
         time
             When each row happened.
         """
-        X, name = indexable(X), getattr(y, "name", None)
+        X = indexable(X)
         if isinstance(X, np.ndarray) and X.dtype.kind == "f":
             check_array(X, ensure_all_finite=False, allow_nd=True)
         validate_data(self, X, y, skip_check_array=True)
@@ -125,28 +129,22 @@ class CalibratedClassifier(ClassifierMixin, BaseEstimator):
         if labels.dtype.kind == "f":
             check_classification_targets(labels[~np.isnan(labels)])
         self.fit_sample(Sample.of(X, labels, sample_weight=sample_weight, groups=groups, time=time))
-        self.predictor_ = replace(self.predictor_, outcome=name if isinstance(name, str) else None)
+        self._name_outcome(y)
         return self
 
     def fit_sample(self, sample: Sample, labels: Labels | None = None) -> ClassFit:
         """`fit` for a `Sample`. Gives the held-out probabilities too, which the estimator does not keep."""
+        level = check_level(self.level)
         sample, remark = self._with_structure(sample)
-        fit = fit_classes(
-            self.estimator,
-            sample,
-            labels,
-            method=self.method,
-            prefit=self.prefit,
-            level=self.level,
-            per_class=self.per_class,
-            seed=as_seed(self.random_state),
-            n_jobs=self.n_jobs,
-        )
-        self._keep(replace(fit.predictor, description=fit.predictor.description + remark), fit)
+        splitting = Splitting(getattr(self, "cv", FOLDS), as_seed(self.random_state), self.n_jobs)
+        fit = fit_classes(self.estimator, sample, labels, self.method, self.prefit, splitting)
+        description = fit.predictor.description + remark
+        self._keep(replace(fit.predictor, level=level, per_class=self.per_class, description=description))
+        self.log_losses_ = fit.losses
         return fit
 
-    def _keep(self, predictor: ClassPredictor, fit: ClassFit) -> None:
-        self.predictor_, self.log_losses_ = predictor, fit.losses
+    def _keep(self, predictor: ClassPredictor) -> None:
+        self.predictor_ = predictor
         if predictor.named:  # a column that was taken for the groups is no input
             self.feature_names_in_ = np.array(list(predictor.inputs), dtype=object)
             self.n_features_in_ = len(predictor.inputs)
@@ -166,11 +164,6 @@ class CalibratedClassifier(ClassifierMixin, BaseEstimator):
             found, remark = with_structure(replace(sample, y=happened), claim, given.columns)
         return replace(found, y=sample.y), remark
 
-    def describe(self) -> str:
-        """A sentence or two on the repair and the rows behind it."""
-        check_is_fitted(self, "predictor_")
-        return self.predictor_.description
-
     @property
     def classes_(self) -> Labels:
         """The labels, in the order of the columns."""
@@ -183,18 +176,8 @@ class CalibratedClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_forecast(self, X: Inputs, level: float | None = None) -> Probabilities:
         """The repaired probabilities, with their classes."""
-        X = self._checked(X)
+        X = self._new_inputs(X)
         return self.predictor_.predict_forecast(X)
-
-    @accepts_dask
-    def predict_proba(self, X: Inputs) -> Floats:
-        """(n, classes) The repaired probabilities."""
-        return np.ascontiguousarray(self.predict_forecast(X).proba)
-
-    @accepts_dask
-    def predict(self, X: Inputs) -> Labels:
-        """The likeliest class."""
-        return self.predict_forecast(X).prediction
 
     @accepts_dask
     def predict_set(self, X: Inputs, level: float | None = None, per_class: bool | None = None) -> Mask:
@@ -211,7 +194,7 @@ class CalibratedClassifier(ClassifierMixin, BaseEstimator):
         per_class
             Whether each class should be covered at the level, and not only all rows together.
         """
-        X = self._checked(X)
+        X = self._new_inputs(X)
         return self.predictor_.predict_set(X, level, per_class)
 
     def update(
@@ -226,14 +209,13 @@ class CalibratedClassifier(ClassifierMixin, BaseEstimator):
 
         The arguments are those of `fit`, and `X` has the columns that the model was fitted on.
         """
-        X = self._checked(X)
+        X = self._new_inputs(X)
         sample = Sample.of(X, column_or_1d(y), sample_weight=sample_weight, groups=groups, time=time)
         self.predictor_ = self.predictor_.updated(sample)
         return self
 
-    def _checked(self, X: Inputs) -> Inputs:
-        check_is_fitted(self, "predictor_")
-        X = indexable(X)
+    def _new_inputs(self, X: Inputs) -> Inputs:
+        X = indexable(super()._new_inputs(X))
         if isinstance(X, np.ndarray) and X.dtype.kind == "f":  # columns with names are found by them
             check_array(X, ensure_all_finite=False, allow_nd=True)
             validate_data(self, X, reset=False, skip_check_array=True)

@@ -11,8 +11,8 @@ from calibrant.conformal.probability_map import likely_gain
 from calibrant.conformal.sets import SetCalibration
 from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
-from calibrant.core.errors import InputError, check_choice, check_level
-from calibrant.core.folds import Splits, fit_copy
+from calibrant.core.errors import InputError, check_choice
+from calibrant.core.folds import fit_copy
 from calibrant.core.rows import Inputs, take, thin
 from calibrant.core.sample import Sample
 from calibrant.core.wording import quoted, row_count
@@ -26,7 +26,7 @@ from calibrant.learners import part_of
 from calibrant.models.heldout import Splitting
 from calibrant.repair.classes.copies import copies_if_seen, from_copies, probabilities_of
 from calibrant.repair.classes.default import fit_default
-from calibrant.repair.classes.holding_out import FOLDS, class_folds
+from calibrant.repair.classes.holding_out import class_folds
 from calibrant.repair.classes.predictor import ClassPredictor
 from calibrant.repair.classes.repairs import DESCRIPTIONS, Method, choose_repair
 from calibrant.repair.own_rows import can_be_copied, is_fitted, warn_of_own_rows
@@ -54,24 +54,17 @@ class ClassFit:
 def fit_classes(
     estimator: Model,
     sample: Sample,
-    labels: Labels | None = None,
-    *,
-    method: str = "auto",
-    prefit: bool | None = None,
-    level: float = 0.95,
-    per_class: bool = False,
-    cv: Splits = FOLDS,
-    seed: int = 0,
-    n_jobs: int | None = -1,
+    labels: Labels | None,
+    method: str,
+    prefit: bool | None,
+    splitting: Splitting,
 ) -> ClassFit:
     """Get probabilities for rows that the model did not see, choose their repair, and size the sets.
 
-    `labels` are classes that must have a column, if there are more than the sample holds. `cv` lays the
-    folds of a model that is fitted here.
+    `labels` are classes that must have a column, if there are more than the sample holds.
     """
     check_choice("method", method, METHODS)
     check_choice("prefit", prefit, (None, True, False))
-    level = check_level(level)
     if isinstance(estimator, type | str):
         raise InputError(f"estimator must be a classifier, such as LogisticRegression(); got {estimator!r}.")
     if prefit and estimator is not None and not is_fitted(estimator):
@@ -81,11 +74,11 @@ def fit_classes(
     is_table = _inputs_of(estimator, sample.X) is not None
     sample = everything = sample.with_copies_grouped() if is_table else sample
     labels = distinct_labels(sample.y) if labels is None else labels
-    model, stated, correctable = _unseen(estimator, sample, labels, prefit, Splitting(cv, seed, n_jobs))
+    model, stated, correctable = _unseen(estimator, sample, labels, prefit, splitting)
     if not (has_forecast := stated.stated).all():
         sample, stated = sample[has_forecast], stated[has_forecast]
 
-    used = _rows_to_repair_on(sample, len(stated.classes), seed)
+    used = _rows_to_repair_on(sample, len(stated.classes), splitting.seed)
     given, truth = stated[used], stated.truth(sample.y[used])
     learning = replace(sample[used], X=_inputs_of(estimator, take(sample.X, used)))
     by_inputs = is_table and correctable and len(stated.classes) <= _MOST_CLASSES_CORRECTED
@@ -93,7 +86,7 @@ def fit_classes(
     methods = _methods(method, sample.time is not None and model is estimator, by_inputs)
     if methods == ["none", "map"] and learning.weight is None and likely_gain(given.proba, truth) < 0:
         methods = ["none"]  # fitting a map for each fold would take nearly all of the time
-    choice = choose_repair(learning, truth, given.proba, methods, seed)
+    choice = choose_repair(learning, truth, given.proba, methods, splitting.seed)
 
     checked, after = sample[used[choice.rows]], replace(given, proba=choice.proba)
     if choice.repair.correction is None:
@@ -101,7 +94,7 @@ def fit_classes(
         calibration = _set_calibration(sample, replace(stated, proba=choice.repair(None, stated.proba)))
     else:
         calibration = _set_calibration(checked, after)
-    predictor = ClassPredictor(part_of(model), stated.classes, choice.repair, calibration, level, per_class)
+    predictor = ClassPredictor(part_of(model), stated.classes, choice.repair, calibration)
     predictor = replace(
         predictor,
         monitor=_knowing(predictor, everything) if is_table else Monitor(),

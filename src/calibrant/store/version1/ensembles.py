@@ -58,7 +58,7 @@ def _classifier_booster(name: str, old: Fields) -> object:
     booster = as_part(name, old)
     if "estimator_" in old:
         booster._members = part_of(booster.estimator_)
-        booster.predictor_ = booster._calibrated()
+        booster.predictor_ = booster._part
     return booster
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from calibrant.conformal.sets import SetCalibration
-from calibrant.repair.classes.costs import CostMatrix
-from calibrant.repair.classes.decisions import Decisions
+from calibrant.repair.classes.costs import CostMatrix, Decisions
 from calibrant.repair.classes.repairs import Repair
 from calibrant.store.parts import Fields
 from calibrant.store.version1.steps import Step, as_part, exact_part, without
