@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,19 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import (
-    BaseCrossValidator,
-    GroupKFold,
-    KFold,
-    StratifiedKFold,
-    TimeSeriesSplit,
-    check_cv,
-)
+from sklearn.model_selection import BaseCrossValidator, GroupKFold, KFold, StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
-from calibrant.core.arrays import Floats, Outcomes, Positions
+from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError
 from calibrant.core.parallel import nested_models
@@ -117,25 +111,23 @@ def later_folds(moments: Positions, count: int, share: float, groups: Positions 
     _at_least_two(moments.max() + 1, "moments in time")
     before = np.cumsum(np.bincount(moments))[:-1] / len(moments)
     firsts = np.unique([np.abs(before - (1 - back * share)).argmin() + 1 for back in range(1, count + 1)])
+    return _windows(moments, firsts, groups)
+
+
+def _time_folds(moments: Positions, count: int, groups: Positions | None) -> list[Fold]:
+    distinct = _at_least_two(moments.max() + 1, "moments in time")
+    count = min(count, distinct - 1)
+    length = distinct // (count + 1)  # as in scikit-learn's TimeSeriesSplit
+    return _windows(moments, distinct - length * np.arange(count, 0, -1), groups)
+
+
+def _windows(moments: Positions, firsts: Positions, groups: Positions | None) -> list[Fold]:
+    """Folds that each test from one of the moments `firsts` up to the next, and train on all before."""
     folds = [
         Fold(np.flatnonzero(moments < first), np.flatnonzero((moments >= first) & (moments < stop)))
-        for first, stop in zip(firsts, [*firsts[1:], len(before) + 1], strict=True)
+        for first, stop in pairwise([*firsts, np.inf])
     ]
     return folds if groups is None else _apart(folds, groups)
-
-
-def _time_folds(moments: Positions, count: int, codes: Positions | None) -> list[Fold]:
-    distinct = _at_least_two(moments.max() + 1, "moments in time")
-    if distinct == 2:
-        spans = [(1, 1)]
-    else:
-        splitter = TimeSeriesSplit(min(count, distinct - 1))
-        spans = [(test[0], test[-1]) for _, test in splitter.split(np.arange(distinct))]
-    folds = [
-        Fold(np.flatnonzero(moments < first), np.flatnonzero((moments >= first) & (moments <= last)))
-        for first, last in spans
-    ]
-    return folds if codes is None else _apart(folds, codes)
 
 
 def _apart(folds: list[Fold], codes: Positions) -> list[Fold]:
@@ -207,11 +199,3 @@ def last_step(estimator: Any) -> tuple[Any, str]:
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
     return estimator, prefix
-
-
-def aligned_proba(model: Any, X: Inputs, classes: Outcomes) -> Floats:
-    """Class probabilities in the order of the sorted `classes`; 0 for a class the model never saw."""
-    known = model.predict_proba(X)
-    proba = np.zeros((len(known), len(classes)))
-    proba[:, np.searchsorted(classes, model.classes_)] = known
-    return proba

@@ -37,7 +37,7 @@ from calibrant.ensemble.rules import (
     shares,
     weighted_mean,
 )
-from calibrant.ensemble.stacking import StackingClassifier, StackingRegressor, class_columns
+from calibrant.ensemble.stacking import StackingClassifier, StackingRegressor, final_columns
 from calibrant.ensemble.training import Training
 from calibrant.ensemble.voting import VotingClassifier, VotingRegressor
 
@@ -242,4 +242,4 @@ class Contest:
         return votes if how == "hard" else borda_points(richest)
 
     def _final_inputs(self, outputs: Floats) -> Floats:
-        return outputs if self.classes is None else np.hstack(class_columns(outputs[:, :, 1], self.methods))
+        return outputs if self.classes is None else np.hstack(final_columns(outputs[:, :, 1], self.methods))

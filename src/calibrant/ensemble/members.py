@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError
-from calibrant.core.folds import Fold, aligned_proba, fit_copy, last_step
+from calibrant.core.folds import Fold, fit_copy, last_step
 from calibrant.core.parallel import nested_models, parallel_map, safe_jobs
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.rules import one_hot
@@ -157,12 +157,17 @@ def support(model: BaseEstimator, X: Inputs, classes: Outcomes, method: str) -> 
             raise InputError(f"A member predicts {strange[0]}, which is none of the classes {classes[:20]}.")
         return one_hot(index, len(classes))
     if method == "predict_proba":
-        return aligned_proba(model, X, classes)
+        return aligned(model.predict_proba(X), model, classes)
     known = model.decision_function(X)
     known = np.column_stack([-known, known]) if known.ndim == 1 else known
-    scores = np.repeat(known.min(axis=1, keepdims=True) - 1, len(classes), axis=1)  # unseen classes come last
-    scores[:, np.searchsorted(classes, model.classes_)] = known
-    return scores
+    return aligned(known, model, classes, unseen=known.min(axis=1, keepdims=True) - 1)
+
+
+def aligned(known: Floats, model: BaseEstimator, classes: Outcomes, unseen: Floats | float = 0.0) -> Floats:
+    """A model's columns in the order of the sorted `classes`, and `unseen` for a class that it never saw."""
+    columns = np.full((len(known), len(classes)), unseen, dtype=float)
+    columns[:, np.searchsorted(classes, model.classes_)] = known
+    return columns
 
 
 def _finite(name: str, outputs: Floats) -> Floats:

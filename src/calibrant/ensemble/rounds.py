@@ -15,6 +15,7 @@ from calibrant.core.folds import Fold, Splits, enough_folds
 from calibrant.core.parallel import one_thread, parallel_map
 from calibrant.core.rows import Inputs, as_seed, take
 from calibrant.ensemble.base import CalibratedMixin, Ensemble
+from calibrant.ensemble.members import aligned
 from calibrant.ensemble.sampling import check_count
 from calibrant.ensemble.training import Training
 from calibrant.learners import part_of
@@ -63,11 +64,7 @@ class Booster(Ensemble):
 
     def _at_best_round(self, model: BaseEstimator, X: Inputs) -> Floats:
         (outputs,) = deque(islice(self._stages(model, X), self.best_round_), maxlen=1)
-        if not is_classifier(self):
-            return outputs
-        proba = np.zeros((len(outputs), len(self.classes_)))
-        proba[:, np.searchsorted(self.classes_, model.classes_)] = outputs
-        return proba
+        return aligned(outputs, model, self.classes_) if is_classifier(self) else outputs
 
     def _stages(self, model: BaseEstimator, X: Inputs) -> Iterator[Floats]:
         return model.staged_predict_proba(X) if is_classifier(self) else model.staged_predict(X)

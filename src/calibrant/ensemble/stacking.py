@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 from calibrant.conformal import Calibration
 from calibrant.core.arrays import Floats, Outcomes, Positions
 from calibrant.core.errors import InputError, check_choice, check_level
-from calibrant.core.folds import aligned_proba
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.columns import is_precomputed
@@ -29,8 +28,10 @@ from calibrant.learners import Wrapped, part_of
 from calibrant.learners.ensembles import Conformal, Stacked, beside_inputs, bounds_around
 
 
-def class_columns(outputs: Floats, methods: Sequence[str]) -> list[Floats]:
-    """Each member's inputs to a final classifier: the position of its vote, or its support for each class."""
+def final_columns(outputs: Floats, methods: Sequence[str]) -> list[Floats]:
+    """Each member's inputs to a final model: its number, the position of its vote, or its support."""
+    if outputs.ndim == 2:
+        return np.hsplit(outputs, len(methods))
     first = 1 if outputs.shape[2] == 2 else 0  # with two classes one column says it all
     return [
         own.argmax(axis=1, keepdims=True).astype(float) if method == "predict" else own[:, first:]
@@ -79,7 +80,7 @@ class _Stacking(Composite):
             tested, outputs = left_out_outputs(
                 fitted, rows, folds, self._output, self.n_jobs, shortcuts=self.cv is None
             )
-        self._widths = [columns.shape[1] for columns in self._columns(outputs)]
+        self._widths = [columns.shape[1] for columns in final_columns(outputs, self.stack_method_)]
         # Among the members' predictions copies no longer show, so the final model is told of them.
         unseen = replace(rows[tested], X=self._final_inputs(outputs, take(rows.X, tested)), copies=False)
         self.final_estimator_ = fit_members({"final": self._final()}, unseen, 1)["final"]
@@ -128,13 +129,20 @@ class _Stacking(Composite):
             if self.passthrough and self.final_estimator in WEIGHTINGS:
                 raise InputError("A weighted mean of members cannot use passthrough. Give a final estimator.")
 
+    def _method(self, name: str, model: BaseEstimator) -> str:
+        method = self.stack_method
+        check_choice("stack_method", method, ("auto", "predict_proba", "decision_function", "predict"))
+        if method != "auto" and not hasattr(model, method):
+            raise InputError(f'Member {name!r} has no {method}. Use stack_method="auto".')
+        return richest_method(model) if method == "auto" else method
+
     def _inputs(self, X: Inputs) -> Inputs:
         """`transform` as the final model needs it, whatever `set_output` asks for."""
         X = self._new_inputs(X)
         return self._final_inputs(self._outputs(X), X)
 
     def _final_inputs(self, outputs: Floats, X: Inputs) -> Inputs:
-        columns = np.hstack(self._columns(outputs))
+        columns = np.hstack(final_columns(outputs, self.stack_method_))
         return beside_inputs(columns, X) if self.passthrough else columns
 
     def _stacked(self) -> Stacked | None:
@@ -186,6 +194,7 @@ class StackingRegressor(RegressorMixin, _Stacking):
     (5, 2)
     """
 
+    stack_method = "auto"
     _named_finals = (*WEIGHTINGS, "corrected")
     _left_out: tuple[Positions, Floats] | None
     _unseen: Training
@@ -233,12 +242,6 @@ class StackingRegressor(RegressorMixin, _Stacking):
             return CorrectedMean(len(self.estimators_), self.random_state)
         return Average(self.final_estimator)
 
-    def _method(self, name: str, model: BaseEstimator) -> str:
-        return "predict"
-
-    def _columns(self, outputs: Floats) -> list[Floats]:
-        return np.hsplit(outputs, outputs.shape[1])
-
 
 @dataclass(eq=False, repr=False)
 class StackingClassifier(ClassifierMixin, _Stacking):
@@ -280,7 +283,7 @@ class StackingClassifier(ClassifierMixin, _Stacking):
         check_is_fitted(self)
         if self.stacks_:
             return [stack.predict_proba(X) for stack in self.stacks_]
-        return aligned_proba(self.final_estimator_, self._inputs(X), self.classes_)
+        return support(self.final_estimator_, self._inputs(X), self.classes_, "predict_proba")
 
     @available_if(_final_has("decision_function"))
     def decision_function(self, X: Inputs) -> Floats | list[Floats]:
@@ -300,15 +303,5 @@ class StackingClassifier(ClassifierMixin, _Stacking):
             )
         return MeanProbability(self.final_estimator, self.classes_)
 
-    def _method(self, name: str, model: BaseEstimator) -> str:
-        method = self.stack_method
-        check_choice("stack_method", method, ("auto", "predict_proba", "decision_function", "predict"))
-        if method != "auto" and not hasattr(model, method):
-            raise InputError(f'Member {name!r} has no {method}. Use stack_method="auto".')
-        return richest_method(model) if method == "auto" else method
-
     def _output(self, model: BaseEstimator, X: Inputs) -> Floats:
         return support(model, X, self.classes_, self.stack_method)
-
-    def _columns(self, outputs: Floats) -> list[Floats]:
-        return class_columns(outputs, self.stack_method_)

@@ -24,7 +24,6 @@ from calibrant.core.wording import listing
 from calibrant.evaluation.estimates import Estimate
 from calibrant.evaluation.scoring import Scoring, resolve_scoring
 from calibrant.evaluation.search import Trials
-from calibrant.evaluation.targets import check_rows
 from calibrant.forecasts.comparison import SIGNIFICANCE, compare
 from calibrant.stats.estimates import holm
 
@@ -117,10 +116,9 @@ def compare_models(
         raise InputError(
             "Give at least two models, all classifiers or all regressors, and repeats of 1 or more."
         )
-    check_rows(X, y)
     check_level(level)
     rounds = repeats if isinstance(cv, Integral) and time is None else 1
-    classes, sample = kinds.pop(), Sample.of(None, y, groups=groups, time=time)
+    classes, sample = kinds.pop(), Sample.of(X, y, groups=groups, time=time)
     seeds = check_random_state(random_state).randint(2**31 - 1, size=rounds)
     folds = [fold for seed in seeds for fold in make_folds(sample, cv, seed, stratify=classes)]
 

@@ -1,7 +1,7 @@
 """Training and development scores against a model's complexity, and against the training size."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Literal
 
@@ -24,7 +24,6 @@ from calibrant.core.sample import Sample
 from calibrant.evaluation.reuse import Candidate, Shortcut, shortcut_for
 from calibrant.evaluation.sampling import plain_folds, subset
 from calibrant.evaluation.scoring import Scoring, needs_only_predictions, resolve_scoring, score_sweep
-from calibrant.evaluation.targets import check_rows
 
 # Parameters whose larger values give a simpler model.
 _SMOOTHING = ("alpha", "ccp_alpha", "n_neighbors", "radius", "var_smoothing", "l2_regularization")
@@ -143,9 +142,8 @@ def complexity_curve(
     candidate = Candidate("", estimator, param_name, param_range)
     values, scorer = candidate.param_range, resolve_scoring(estimator, scoring)
     target = np.zeros(np.shape(X)[0]) if y is None else y
-    check_rows(X, target)
     X, y = indexable(X, y)
-    folds = plain_folds(estimator, Sample.of(None, target, groups=groups, time=time), cv)
+    folds = plain_folds(estimator, Sample.of(X, target, groups=groups, time=time), cv)
     n_jobs, shortcut = safe_jobs(estimator, n_jobs), shortcut_for(candidate)
 
     def reused_scores(shortcut: Shortcut, fold: Fold) -> list[Floats] | None:
@@ -215,12 +213,11 @@ def learning_curve(
     >>> learning_curve(Ridge(), X, y, shares=(0.25, 1.0)).test_scores.shape
     (2, 5)
     """
-    check_rows(X, y)
     if not len(shares) or not all(0 < share <= 1 for share in shares):
         raise InputError(f"shares are parts of the training rows, above 0 and at most 1; got {shares!r}.")
     name = _score_name(resolve_scoring(estimator, scoring))
     scorer, classes = check_scoring(estimator, scoring), is_classifier(estimator)
-    sample = Sample.of(None, y, groups=groups, time=time)
+    sample = replace(Sample.of(X, y, groups=groups, time=time), X=None)
     folds = make_folds(sample, cv, random_state, stratify=classes)
 
     def measure(job: tuple[float, Fold]) -> tuple[float, float, float]:

@@ -15,10 +15,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError, LimitError, check_choice
 from calibrant.core.results import Reportable, plain_fields
-from calibrant.core.rows import Inputs
+from calibrant.core.rows import Inputs, one_per_row
 from calibrant.evaluation.reuse import are_counts
 from calibrant.evaluation.reuse.trees import ancestors_within
-from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
+from calibrant.evaluation.targets import holds_classes, target_columns
 from calibrant.models.families import MOST_TERMS, polynomial_degrees_within, scaling_of
 from calibrant.tables import TableEncoder
 
@@ -91,7 +91,7 @@ def description_length(
     check_choice("family", family, _STRUCTURE)
     classes = holds_classes(y, task)
     target = target_columns(y, classes)
-    check_rows(X, target)
+    one_per_row(X, len(target), "X")
     inputs = TableEncoder().fit_transform(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X)
     if sizes is not None and not (len(sizes) and are_counts(sizes, least=int(family == "tree"))):
         raise InputError(f"sizes must be whole numbers of {_SIZES[family]}; got {sizes!r}.")

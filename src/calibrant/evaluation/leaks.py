@@ -14,7 +14,7 @@ from calibrant.core.folds import Fold, make_folds
 from calibrant.core.rows import Inputs, Seed
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing
-from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
+from calibrant.evaluation.targets import holds_classes, target_columns
 from calibrant.models.families import scaling_of
 from calibrant.tables import TableEncoder, as_frame
 from calibrant.trees import bin_inputs
@@ -67,9 +67,8 @@ def find_leaks(
     """
     frame, classes = as_frame(X), holds_classes(y, task)
     target = target_columns(y, classes)
-    check_rows(frame, target)
     check_level(threshold, "threshold")
-    folds = make_folds(Sample.of(None, target, groups=groups), 3, random_state)
+    folds = make_folds(Sample.of(frame, target, groups=groups), 3, random_state)
     encoder = TableEncoder().fit(frame)  # it never sees the target, so it cannot make a leak of its own
     inputs = encoder.transform(frame)
     sources = np.array(encoder.sources_, dtype=str)

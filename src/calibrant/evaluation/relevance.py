@@ -14,7 +14,7 @@ from calibrant.core.folds import Fold, holdout
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import Inputs, Seed
 from calibrant.core.sample import Sample
-from calibrant.evaluation.targets import check_rows, holds_classes, target_columns
+from calibrant.evaluation.targets import holds_classes, target_columns
 from calibrant.models.tree_encoding import learn_tree_encoding
 from calibrant.tables import as_frame
 from calibrant.trees import Binned, Growth, Trees, bin_inputs, grow_forest
@@ -62,10 +62,9 @@ def find_irrelevant(
     'relevant'
     """
     frame, target = as_frame(X), target_columns(y, holds_classes(y, task))
-    check_rows(frame, target)
     if n_rounds < _LEAST_ROUNDS:
         raise InputError(f"A verdict needs at least {_LEAST_ROUNDS} rounds; got n_rounds={n_rounds}.")
-    sample, p = Sample.of(None, target, groups=groups, time=time), frame.shape[1]
+    sample, p = Sample.of(frame, target, groups=groups, time=time), frame.shape[1]
     copies = -(-_LEAST_COPIES // p)
 
     encoding = learn_tree_encoding(frame)

@@ -21,7 +21,6 @@ from calibrant.core.sample import Sample
 from calibrant.evaluation.linear_steps import linear_folds
 from calibrant.evaluation.sampling import plain_folds
 from calibrant.evaluation.scoring import Scoring, resolve_scoring
-from calibrant.evaluation.targets import check_rows
 
 _CLOSE = 1e-9  # relative lead below which rounding could decide between two candidates
 
@@ -91,8 +90,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         X, forward = self._validated(X), self.direction == "forward"
         n_steps = self._n_steps(X.shape[1])
         target = np.zeros(X.shape[0]) if y is None else np.asarray(y)
-        check_rows(X, target)
-        folds = plain_folds(self.estimator, Sample.of(None, target, groups=groups, time=time), self.cv)
+        folds = plain_folds(self.estimator, Sample.of(X, target, groups=groups, time=time), self.cv)
         scoring = resolve_scoring(self.estimator, self.scoring)
         linear = linear_folds(self.estimator, X, y, folds, scoring)
         params = fit_arguments(self.estimator, groups=groups, time=time)

@@ -7,7 +7,7 @@ from sklearn.utils import indexable
 
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError, check_choice
-from calibrant.core.rows import Inputs, count_rows
+from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
 from calibrant.forecasts.labels import Labels
 
@@ -47,18 +47,11 @@ def as_numbers(values: ArrayLike, name: str, length: int | None = None) -> Float
     return numbers
 
 
-def check_rows(X: Inputs, y: ArrayLike) -> None:
-    """Refuse inputs and targets that do not pair up."""
-    if (n_rows := count_rows(X)) != (n_targets := count_rows(y)):
-        raise InputError(f"X has {n_rows:,} rows and y has {n_targets:,}. Give one target for each row.")
-
-
 def checked_sample(
     X: Inputs, y: ArrayLike, classes: bool, groups: ArrayLike | None, time: ArrayLike | None, name: str = "y"
 ) -> Sample:
     """The arguments of a step as a `Sample`, with a label or else a number in every row."""
     column = as_column(y, name) if classes else as_numbers(y, name)
-    check_rows(X, column)
     return Sample.of(indexable(X)[0], column, groups=groups, time=time)
 
 

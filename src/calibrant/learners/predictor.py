@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs, count_rows
-from calibrant.forecasts import Forecast, Probabilities
+from calibrant.forecasts import Forecast, Probabilities, forecast_of
 from calibrant.forecasts.adapters import Model, adapter_of
 from calibrant.tables.words import Kind
 
@@ -50,11 +50,12 @@ def unusual(part: Predictor, X: Inputs) -> NDArray[np.object_]:
     return part.unusual(X) if isinstance(part, MarksUnusual) else np.full(count_rows(X), "", dtype=object)
 
 
-def probabilities(part: Predictor, X: Inputs) -> Probabilities:
-    """A classifier's probabilities."""
-    forecast = part.predict_forecast(X)
+def probabilities(model: Model, X: Inputs) -> Probabilities:
+    """What a fitted classifier, or its part, states."""
+    forecast = forecast_of(model, X)
     if not isinstance(forecast, Probabilities):
-        raise InputError("This model gives no probabilities. Use a classifier that has predict_proba.")
+        name = type(model).__name__
+        raise InputError(f"A {name} states no probabilities. Give a classifier that has predict_proba.")
     return forecast
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import comb
 
 import numpy as np
@@ -10,11 +11,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from calibrant.core.arrays import Floats
+from calibrant.core.arrays import Floats, Outcomes
 from calibrant.core.rows import random_stream
+from calibrant.core.sample import Sample
 from calibrant.learners.chain import Products, Scaling, Transformed
 from calibrant.learners.flattening import mean_of_trees
-from calibrant.learners.learner import Linear, Link, Scores
+from calibrant.learners.learner import Learner, Linear, Link, Matrix, Scores
 from calibrant.learners.neighbours import Neighbours
 from calibrant.trees import Growth, Loss, Trees, bin_inputs, boost, grow_forest
 
@@ -26,26 +28,57 @@ _FOREST_BINS = 32  # small leaves cannot use finer cuts, and each bin costs time
 
 @dataclass(frozen=True)
 class Task:
-    """Inputs, and a standardised target or class numbers. `n_classes` is 0 for a target of numbers."""
+    """Inputs, and as `y` the positions among `classes`, or else the target less `offset` over `scale`."""
 
     X: Floats
     y: Floats
-    n_classes: int
     weight: Floats | None
     seed: int
+    classes: Outcomes | None = None
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, sample: Sample, labels: bool, seed: int) -> "Task":
+        """Numbers are standardised: trees take a target in tiny units, or far from zero, for a constant."""
+        weight = None if sample.weight is None else sample.relative_weight
+        if labels:
+            classes, y = np.unique(sample.y, return_inverse=True)
+            return cls(sample.X, y.astype(float), weight, seed, classes)
+        offset, scale = float(np.mean(sample.y)), float(np.std(sample.y)) or 1.0
+        return cls(sample.X, (sample.y - offset) / scale, weight, seed, None, offset, scale)
+
+    @property
+    def n_classes(self) -> int:
+        """0 for a target of numbers."""
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def loss(self) -> Loss:
+        """What a booster minimises."""
+        return {0: Loss.SQUARED, 2: Loss.LOGISTIC}.get(self.n_classes, Loss.MULTINOMIAL)
 
 
 @dataclass(frozen=True)
 class Ladder:
-    """A model for each value. `together` gives the scores of all at once, where that is quicker."""
+    """A model of the task for each value. `together` gives all their scores at once, if that is quicker."""
 
+    task: Task
     models: Sequence[Scores]
     link: Link = "identity"
     together: Callable[[Floats], Sequence[Floats]] | None = None
 
-    def scores(self, X: Floats) -> Sequence[Floats]:
-        """(rows, outputs) for each value."""
-        return self.together(X) if self.together else [model.predict(X) for model in self.models]
+    @cached_property
+    def first(self) -> Learner:
+        """The first model, as a part that answers in the target's own terms."""
+        task, matrix = self.task, Matrix.of_width(self.task.X.shape[1])
+        return Learner(matrix, self.models[0], self.link, task.classes, task.offset, task.scale)
+
+    def answers(self, X: Floats) -> Floats:
+        """(values, rows) of numbers, or (values, rows, classes) of probabilities."""
+        scores = self.together(X) if self.together else [model.predict(X) for model in self.models]
+        answers = np.stack([self.first.answers(own) for own in scores])
+        return answers if self.task.n_classes else answers[..., 0]
 
 
 @dataclass(frozen=True)
@@ -87,7 +120,7 @@ def _linear(task: Task, penalties: Sequence[float]) -> Ladder:
         model = Ridge(np.array(penalties, float)).fit(X, copies, task.weight)
         fits += zip(np.atleast_2d(model.coef_)[..., None], np.reshape(model.intercept_, (-1, 1)), strict=True)
     models = [Transformed([scaling], Linear(*fit)) for fit in fits]
-    return Ladder(models, "logit" if task.n_classes else "identity")
+    return Ladder(task, models, "logit" if task.n_classes else "identity")
 
 
 def _polynomial(task: Task, degrees: Sequence[float]) -> Ladder:
@@ -97,7 +130,7 @@ def _polynomial(task: Task, degrees: Sequence[float]) -> Ladder:
         expanded = replace(task, X=terms.transform(scaling.transform(task.X)))
         linear = _linear(expanded, [1.0 if task.n_classes else 0.1])
         models.append(Transformed([scaling, terms], linear.models[0]))
-    return Ladder(models, linear.link)
+    return Ladder(task, models, linear.link)
 
 
 def _tree(task: Task, leaves: Sequence[float]) -> Ladder:
@@ -106,7 +139,7 @@ def _tree(task: Task, leaves: Sequence[float]) -> Ladder:
     grown = learner(max_leaf_nodes=int(max(leaves)), random_state=task.seed).fit(task.X, task.y, task.weight)
     whole = replace(mean_of_trees([grown]), value=grown.tree_.value[:, 0])  # of the inner nodes too
     late = (whole.children[:, 0] >= 2 * count - 1 for count in leaves)
-    return Ladder([replace(whole, feature=np.where(cut, np.int32(-1), whole.feature)) for cut in late])
+    return Ladder(task, [replace(whole, feature=np.where(cut, np.int32(-1), whole.feature)) for cut in late])
 
 
 def _neighbours(task: Task, counts: Sequence[float]) -> Ladder:
@@ -120,7 +153,7 @@ def _neighbours(task: Task, counts: Sequence[float]) -> Ladder:
         return [sums[:, size - 1] / size for size in sizes]
 
     models = [Transformed([scaling], Neighbours(points, outcomes, size)) for size in sizes]
-    return Ladder(models, together=together)
+    return Ladder(task, models, together=together)
 
 
 def _forest(task: Task, sizes: Sequence[float]) -> Ladder:
@@ -130,7 +163,7 @@ def _forest(task: Task, sizes: Sequence[float]) -> Ladder:
         trees = mean_of_trees(forest.fit(task.X, task.y, task.weight).estimators_)
     else:
         # The chance that a bootstrap sample, drawn by weight, holds each row.
-        chance = 1 - np.exp(-np.ones(n) if task.weight is None else -task.weight / task.weight.mean())
+        chance = 1 - np.exp(-np.ones(n) if task.weight is None else -task.weight)
         bags = random_stream(task.seed, "bags").random((count, n)) < chance
         bags[:, chance.argmax()] |= ~bags.any(axis=1)
         share = float(np.clip(3 / np.sqrt(width), 0.1, 1))
@@ -139,12 +172,11 @@ def _forest(task: Task, sizes: Sequence[float]) -> Ladder:
     if task.n_classes == 2:
         second = (trees.value + trees.base).clip(0, 1)
         trees = replace(trees, value=np.hstack([1 - second, second]), base=np.zeros(2))
-    return Ladder([_first(trees, int(size)) for size in sizes])
+    return Ladder(task, [_first(trees, int(size)) for size in sizes])
 
 
 def _boosting(task: Task, rounds: Sequence[float]) -> Ladder:
     (n, width), most = task.X.shape, int(max(rounds))
-    loss = {0: Loss.SQUARED, 2: Loss.LOGISTIC}.get(task.n_classes, Loss.MULTINOMIAL)
     growth = Growth(
         rounds=most,
         stride=min(most, 64),
@@ -152,9 +184,9 @@ def _boosting(task: Task, rounds: Sequence[float]) -> Ladder:
         min_rows=int(np.clip(n // 50, 2, 20)),
         column_share=float(np.clip(5 / np.sqrt(width), 0.15, 1)),
     )
-    trees = boost(bin_inputs(task.X), task.y, loss, growth, weight=task.weight, seed=task.seed).folds[0]
+    trees = boost(bin_inputs(task.X), task.y, task.loss, growth, weight=task.weight, seed=task.seed).folds[0]
     models = [_first(trees, int(count) * len(trees.base)) for count in rounds]
-    return Ladder(models, "logit" if task.n_classes else "identity")
+    return Ladder(task, models, "logit" if task.n_classes else "identity")
 
 
 def _first(trees: Trees, count: int) -> Trees:

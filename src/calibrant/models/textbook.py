@@ -1,7 +1,6 @@
 """The textbook families as estimators, which choose their own setting unless they are given one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,31 +8,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, is_classifier
 
 from calibrant.conformal import Band, Calibration, redundancy
-from calibrant.core.arrays import Floats, Outcomes
+from calibrant.core.arrays import Outcomes
 from calibrant.core.budget import BUDGET
 from calibrant.core.folds import enough_folds, make_folds
 from calibrant.core.rows import as_seed, thin
 from calibrant.core.sample import Sample
 from calibrant.learners import Predictor, point
 from calibrant.learners.ensembles import Conformal
-from calibrant.learners.learner import Learner, Linear, Matrix
+from calibrant.learners.learner import Learner, Linear
 from calibrant.learners.shell import ClassifierShell, IntervalShell, Shell
 from calibrant.models.families import FAMILIES, Ladder, Task
 
 _FOLDS = 3
-
-
-@dataclass(frozen=True)
-class Fits:
-    """One family, fitted at several values. `learner` turns any of their scores into answers."""
-
-    ladder: Ladder
-    learner: Learner
-
-    def answers(self, X: Floats) -> Floats:
-        """(values, rows) of numbers, or (values, rows, classes) of probabilities."""
-        answers = np.stack([self.learner.answers(scores) for scores in self.ladder.scores(X)])
-        return answers[..., 0] if self.learner.classes is None else answers
 
 
 class Textbook(Shell):
@@ -63,27 +49,15 @@ class Textbook(Shell):
         n_classes = len(np.unique(sample.y)) if is_classifier(self) else 0
         return FAMILIES[self.family].values(rows, sample.X.shape[1], n_classes)
 
-    def fit_values(self, sample: Sample, values: Sequence[float]) -> Fits:
+    def fit_values(self, sample: Sample, values: Sequence[float]) -> Ladder:
         """Fit once for all `values`."""
-        if is_classifier(self):
-            classes, y = np.unique(sample.y, return_inverse=True)
-            offset, scale = 0.0, 1.0
-        else:  # trees take a target in very small units, or far from zero, for a constant
-            classes = None
-            offset, scale = float(np.mean(sample.y)), float(np.std(sample.y)) or 1.0
-            y = (sample.y - offset) / scale
-        width, n_classes = sample.X.shape[1], 0 if classes is None else len(classes)
-        if n_classes == 1:
-            ladder = Ladder([Linear(np.zeros((width, 1)), np.ones(1))] * len(values))
-        else:
-            weight = None if sample.weight is None else sample.weight / sample.weight.mean()
-            task = Task(sample.X, y.astype(float), n_classes, weight, as_seed(self.random_state))
-            ladder = FAMILIES[self.family].fit(task, values)
-        learner = Learner(Matrix.of_width(width), ladder.models[0], ladder.link, classes, offset, scale)
-        return Fits(ladder, learner)
+        task = Task.of(sample, is_classifier(self), as_seed(self.random_state))
+        if task.n_classes == 1:
+            return Ladder(task, [Linear(np.zeros((task.X.shape[1], 1)), np.ones(1))] * len(values))
+        return FAMILIES[self.family].fit(task, values)
 
     def _fitted_part(self, sample: Sample) -> Predictor:
-        return self.fit_values(sample, [self.setting_]).learner
+        return self.fit_values(sample, [self.setting_]).first
 
     def _best_setting(self, sample: Sample) -> float:
         """By squared error, which for classes is the Brier score."""
@@ -93,7 +67,7 @@ class Textbook(Shell):
         losses = np.zeros(len(values))
         for train, test in folds:
             fits, held = self.fit_values(sample[train], values), sample[test]
-            classes = fits.learner.classes
+            classes = fits.task.classes
             errors = fits.answers(held.X) - (held.y if classes is None else held.y[:, None] == classes)
             squares = np.square(errors).reshape(len(values), len(held), -1).sum(axis=2)
             losses += squares @ held.relative_weight

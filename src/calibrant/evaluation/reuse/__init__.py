@@ -83,7 +83,7 @@ def fit_sweep(
     model, values, weight = candidate.estimator, candidate.param_range, per_row.get("sample_weight")
     if isinstance(model, Textbook) and candidate.param_name == "setting":
         fits = model.fit_values(Sample.of(X, y, sample_weight=weight)[rows], values)
-        return from_values(fits.answers, fits.learner.classes)
+        return from_values(fits.answers, fits.task.classes)
     is_plain = y.ndim == 1 and not fit_arguments(model, sample_weight=weight)
     shortcut = shortcut_for(candidate, exact=False) if is_plain else None
     if shortcut and (sweep := shortcut(take(X, rows), y[rows])):

@@ -5,30 +5,21 @@ import warnings
 import numpy as np
 
 from calibrant.core.arrays import Floats, Positions
-from calibrant.core.errors import InputError
 from calibrant.core.folds import fit_copy
 from calibrant.core.parallel import parallel_map, safe_jobs
-from calibrant.core.rows import Inputs, take
+from calibrant.core.rows import take
 from calibrant.core.sample import Sample
-from calibrant.forecasts import Probabilities, forecast_of
+from calibrant.forecasts import Probabilities
 from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.classes import chance_of_outcome
 from calibrant.forecasts.labels import Labels, class_positions
+from calibrant.learners import probabilities
 from calibrant.models.heldout import Splitting
 from calibrant.repair.classes.holding_out import FOLDS, can_be_checked, class_folds
 from calibrant.repair.own_rows import FLATTERED, MEMORISES, remembers
 
 _LUCK = 2.0  # standard errors
 _SKILL = 0.9  # of its copies' error: a model that learned from more rows is often this good
-
-
-def probabilities_of(model: Model, X: Inputs) -> Probabilities:
-    """What a fitted classifier states."""
-    forecast = forecast_of(model, X)
-    if not isinstance(forecast, Probabilities):
-        name = type(model).__name__
-        raise InputError(f"A {name} states no probabilities. Give a classifier that has predict_proba.")
-    return forecast
 
 
 def from_copies(model: Model, sample: Sample, classes: Labels, splitting: Splitting) -> Probabilities:
@@ -41,7 +32,7 @@ def from_copies(model: Model, sample: Sample, classes: Labels, splitting: Splitt
         if len(seen := np.unique(truth[train])) == 1:  # most classifiers refuse to fit one class
             proba[test] = np.arange(len(classes)) == seen[0]
             return
-        stated = probabilities_of(fit_copy(model, sample, train), take(sample.X, test))
+        stated = probabilities(fit_copy(model, sample, train), take(sample.X, test))
         proba[test] = stated.arranged(classes).proba
 
     folds = class_folds(sample, truth, splitting.seed, even=True, cv=splitting.cv)
@@ -63,7 +54,7 @@ def copies_if_seen(
     own = chance_of_outcome(stated.proba, truth)
 
     def by_copy_of(rows: Positions | None) -> Floats:
-        copy = probabilities_of(fit_copy(model, sample, rows), sample.X)
+        copy = probabilities(fit_copy(model, sample, rows), sample.X)
         return chance_of_outcome(copy.arranged(stated.classes).proba, truth)
 
     many, few = class_folds(sample, truth, seed, even=True)[-1]

@@ -22,9 +22,9 @@ from calibrant.forecasts.classes import chance_of_outcome
 from calibrant.forecasts.labels import Labels, class_positions, distinct_labels
 from calibrant.forecasts.monitor import Monitor
 from calibrant.forecasts.probability_columns import ProbabilityColumns
-from calibrant.learners import part_of
+from calibrant.learners import part_of, probabilities
 from calibrant.models.heldout import Splitting
-from calibrant.repair.classes.copies import copies_if_seen, from_copies, probabilities_of
+from calibrant.repair.classes.copies import copies_if_seen, from_copies
 from calibrant.repair.classes.default import fit_default
 from calibrant.repair.classes.holding_out import class_folds
 from calibrant.repair.classes.predictor import ClassPredictor
@@ -116,7 +116,7 @@ def _unseen(
     if not (is_fitted(estimator) if prefit is None else prefit):
         copies = from_copies(estimator, sample, _checked_classes(labels, len(sample)), splitting)
         return fit_copy(estimator, sample), copies, True
-    stated = probabilities_of(estimator, sample.X).with_outcomes(labels)
+    stated = probabilities(estimator, sample.X).with_outcomes(labels)
     if prefit or not can_be_copied(estimator) or isinstance(estimator, FrozenEstimator):
         return estimator, stated, True
     if (unseen := copies_if_seen(estimator, sample, stated, seed, splitting.n_jobs)) is None:

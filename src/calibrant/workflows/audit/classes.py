@@ -24,10 +24,10 @@ from calibrant.forecasts.adapters import Model
 from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.forecasts.labels import Labels, distinct_labels
 from calibrant.forecasts.probability_columns import read_forecasters
+from calibrant.learners import probabilities
 from calibrant.models.outside import for_table
 from calibrant.models.registry import DEFAULT, make_classifier
 from calibrant.models.table_sample import TableSample
-from calibrant.repair.classes.copies import probabilities_of
 from calibrant.repair.classes.costs import read_costs
 from calibrant.repair.classes.estimator import CalibratedClassifier
 from calibrant.repair.own_rows import is_fitted
@@ -132,7 +132,7 @@ def _from_model(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | Set
     rows.check_inputs("the probabilities with --probability")
     procedure = ClassProcedure(estimator, True, distinct_labels(sample.y), settings)
     if own is not None and own.stand_in is None:
-        result = audit_classes(sample, probabilities_of(own.model, sample.X), settings)
+        result = audit_classes(sample, probabilities(own.model, sample.X), settings)
         procedure = replace(procedure, estimator=own.model, fits_model=False)
         result = repaired(replace(result, target=rows.target), procedure, result.claim.sample, request)
         return _with_rows(result, rows)

@@ -12,12 +12,12 @@ from calibrant.core.sample import Sample
 from calibrant.core.wording import row_count
 from calibrant.forecasts.adapters import Model, adapter_of
 from calibrant.forecasts.labels import distinct_labels
-from calibrant.learners import part_of
+from calibrant.learners import part_of, probabilities
 from calibrant.models.claims import predictions_of
 from calibrant.models.heldout import Splitting
 from calibrant.models.outside import for_table
 from calibrant.models.table_sample import TableSample
-from calibrant.repair.classes.copies import copies_if_seen, probabilities_of
+from calibrant.repair.classes.copies import copies_if_seen
 from calibrant.repair.classes.predictor import ClassPredictor
 from calibrant.repair.own_rows import can_be_copied, errors_of_copies, is_fitted
 from calibrant.repair.predictor import Repair
@@ -100,7 +100,7 @@ def _has_seen(model: Model, sample: Sample, seed: int, pattern: Model = None) ->
         return bool(known.any())
     pattern = model if pattern is None else pattern
     if adapter_of(model).classifies:
-        stated = probabilities_of(model, sample.X).with_outcomes(distinct_labels(sample.y))
+        stated = probabilities(model, sample.X).with_outcomes(distinct_labels(sample.y))
         return copies_if_seen(pattern, sample, stated, seed, -1) is not None
     predictions = predictions_of(model, sample.X).T
     return errors_of_copies(pattern, sample, predictions, None, Splitting(seed=seed)) is not None
