@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.svm import LinearSVC
 
+from calibrant import CalibratedClassifier, audit
+from calibrant.auditing import model_intervals
 from calibrant.core.errors import InputError
-from calibrant.forecasts import forecast_of
+from calibrant.forecasts import Probabilities, forecast_of
 
 ROWS = np.zeros((3, 1))
 
@@ -55,3 +58,38 @@ def test_a_level_that_is_fixed_or_unclear_is_refused():
         forecast_of(fixed, ROWS)
     with pytest.raises(InputError, match="Cannot tell which level"):
         forecast_of(model_with(lambda self, X, q=0.9: uniform(q)), ROWS)
+
+
+@pytest.mark.parametrize("shape", [(3,), (3, 1)])
+@pytest.mark.parametrize("known", [{}, {"classes_": ["no", "yes"]}])
+def test_one_column_of_probabilities_is_that_of_the_second_class(shape, known):
+    model = type("Mine", (), {"predict_proba": lambda self, X: np.full(shape, 0.25), **known})()
+    forecast = forecast_of(model, ROWS)
+    assert forecast.proba.tolist() == [[0.75, 0.25]] * 3
+    assert forecast.classes.tolist() == known.get("classes_", [0, 1])
+
+
+def test_a_model_that_knows_one_class_keeps_its_one_column():
+    model = type("Mine", (), {"predict_proba": lambda self, X: np.ones((3, 1)), "classes_": ["only"]})()
+    assert forecast_of(model, ROWS).prediction.tolist() == ["only"] * 3
+
+
+def test_a_forecaster_of_classes_needs_no_predict_proba():
+    class Coin:
+        classes_ = np.array(["heads", "tails"])
+
+        def predict_forecast(self, X, level=0.95):
+            return Probabilities(np.full((len(X), 2), 0.5), self.classes_)
+
+    assert audit(Coin(), np.zeros((400, 1)), ["heads", "tails"] * 200).brier == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"]])
+def test_a_classifier_without_probabilities_is_refused_everywhere(labels):
+    X, y = np.random.default_rng(0).normal(size=(100, 2)), labels * 50
+    model = LinearSVC().fit(X, y)
+    for use in (audit, lambda model, X, y: model_intervals(model, X)):
+        with pytest.raises(InputError, match="LinearSVC states no probabilities"):
+            use(model, X, y)
+    with pytest.raises(InputError, match="LinearSVC states no probabilities"):
+        CalibratedClassifier(LinearSVC()).fit(X, y)

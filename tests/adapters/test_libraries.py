@@ -3,8 +3,11 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
+from crepes import WrapRegressor
 from lightgbm import LGBMRegressor
+from mapie.regression import SplitConformalRegressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import BayesianRidge
 from sklearn.model_selection import GridSearchCV
@@ -130,3 +133,19 @@ def test_bounds_pass_through_a_target_transform_even_a_falling_one():
     forecast = forecast_of(model, Z, LEVEL)
     assert np.isposinf(forecast.upper).all()
     np.testing.assert_allclose(forecast.lower, model.predict(Z))
+
+
+@pytest.mark.parametrize("library", ["mapie", "crepes"])
+def test_codes_that_the_inner_model_knows_as_text_are_read_as_text(library, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"shop": pd.Categorical(rng.choice(["01", "02", "10"], 1500)), "x": rng.random(1500)})
+    y = 10 * rows["shop"].cat.codes + rng.normal(size=1500)
+    inner = LGBMRegressor(learning_rate=0.3, verbose=-1, **FEW).fit(rows[:500], y[:500])
+    if library == "mapie":
+        model = SplitConformalRegressor(inner, 0.95, prefit=True).conformalize(rows[500:1000], y[500:1000])
+    else:
+        model = WrapRegressor(inner)
+        model.calibrate(rows[500:1000], y[500:1000])
+    rows.assign(y=y)[1000:].to_csv(tmp_path / "later.csv", index=False)
+    from_file = audit_table(tmp_path / "later.csv", "y", model=model, repair=False)
+    assert from_file.rmse == pytest.approx(audit(model, rows[1000:], y[1000:]).rmse)

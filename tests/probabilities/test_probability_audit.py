@@ -263,3 +263,17 @@ def test_sets_without_inputs_do_not_claim_that_places_were_searched():
     y, sets = ["cat", "dog"] * 200, ["cat", "dog"] * 190 + ["dog", "cat"] * 10
     assert "give the inputs too" in audit_sets(y, sets).summary().where
     assert "No range" in audit_sets(y, sets, pd.DataFrame({"age": np.arange(400) % 7})).summary().where
+
+
+@pytest.mark.parametrize("event", ["cat", "fox"])
+def test_an_event_among_three_classes_is_set_against_the_rest(event):
+    rng, classes = np.random.default_rng(0), np.array(["cat", "dog", "fox"])
+    logits = rng.normal(size=(3000, 3))
+    y = classes[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
+    stated = pd.DataFrame(softmax(2 * logits, axis=1), columns=classes)
+    result = audit_probabilities(y, stated, event=event, repair=True)
+    alone = audit_probabilities(y == event, stated[event].to_numpy())
+    assert result.classes.tolist() == [f"not {event}", event] and result.observed == np.mean(y == event)
+    assert result.verdict == alone.verdict == "overconfident"
+    assert (result.log_loss, result.brier) == pytest.approx((alone.log_loss, alone.brier))
+    assert result.repaired.event == event and result.repaired.brier < result.brier

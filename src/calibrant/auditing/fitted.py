@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from calibrant.auditing.breakdown import By
@@ -13,7 +12,7 @@ from calibrant.core.errors import CalibrantError, InputError
 from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Forecast, Intervals, Points, Probabilities, Sets, forecast_of
-from calibrant.forecasts.adapters import Model, adapter_of
+from calibrant.forecasts.adapters import Model
 
 if TYPE_CHECKING:
     from calibrant.auditing import AuditResult, ProbabilityAudit, SetAudit
@@ -66,10 +65,6 @@ def audit(
     'holds'
     """
     sample = Sample.of(X, y, sample_weight=sample_weight, groups=groups, time=time)
-    has_classes = np.size(getattr(model, "classes_", ())) > 1  # some regressors keep an empty list
-    if has_classes and not adapter_of(model).classifies:
-        name = type(model).__name__
-        raise InputError(f"{name} states no probabilities to audit. Give a classifier with predict_proba.")
     forecast = stated_forecast(model, sample.X, level)
     settings = Settings(confidence, tolerance, random_state, by)
     result: AuditResult | ProbabilityAudit | SetAudit

@@ -52,8 +52,10 @@ class Adapter(ABC):
     def probabilities(self, chances: ArrayLike) -> Probabilities:
         """The model's classes with a column of `chances` for each. One column alone is the second's."""
         proba = np.asarray(chances, dtype=float)
-        proba = np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
-        return Probabilities(proba, np.asarray(getattr(self.model, "classes_", np.arange(proba.shape[-1]))))
+        classes = getattr(self.model, "classes_", None)
+        if proba.shape[1:] in ((), (1,)) and (classes is None or len(classes) == 2):
+            proba = np.column_stack([1 - proba, proba])
+        return Probabilities(proba, np.arange(proba.shape[-1]) if classes is None else np.asarray(classes))
 
     def prepared(self, X: Inputs) -> Inputs:
         """The rows in the form that the model was fitted on."""

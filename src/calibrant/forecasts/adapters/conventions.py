@@ -38,6 +38,9 @@ class Conventional(Adapter):
             return Intervals.normal(mean, std, level)
         if "quantiles" in options:
             return Intervals.between(predict(X, quantiles=central(level)), level, predict(X))
+        if np.size(getattr(model, "classes_", ())) > 1:  # some regressors keep an empty list
+            name = type(model).__name__
+            raise InputError(f"A {name} states no probabilities. Give a classifier with predict_proba.")
         return Points(np.asarray(predict(X), dtype=float))
 
     @property
