@@ -67,8 +67,8 @@ def test_the_search_never_sees_the_outcomes_that_confirm_it():
     evidence = Evidence.of(sample, checks)
     changed = checks.event.copy()
     changed[evidence.halves[1]] = True
-    sides = (evidence, evidence.with_checks(replace(checks, event=changed)))
-    first, second = ([[part.bins for part in own] for own in search_segments(side)] for side in sides)
+    sides = (evidence, replace(evidence, checks=replace(checks, event=changed)))
+    first, second = ([own.bins for own in search_segments(side)] for side in sides)
     assert first and first == second
 
 

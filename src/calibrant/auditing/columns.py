@@ -69,6 +69,12 @@ class Column:
         """The histogram of some rows."""
         return np.bincount(self.codes[rows], weights, minlength=self.n_bins + 1)
 
+    def holds(self, bins: Sequence[int], rows: Rows) -> Mask:
+        """Which of `rows` lie in these bins."""
+        chosen = np.zeros(self.n_bins + 1, dtype=bool)
+        chosen[list(bins)] = True
+        return chosen.take(self.codes[rows])
+
     @cached_property
     def ranges(self) -> Positions:
         """For each code, its range among about `n_ranges` of equal size. Missing values come last."""
@@ -121,9 +127,7 @@ def bin_columns(inputs: pd.DataFrame | None, derived: Mapping[str, Floats]) -> l
     columns = []
     if inputs is not None:
         jobs = -1 if len(inputs) > _WORTH_THREADS else 1
-        columns = parallel_map(
-            lambda item: bin_column(str(item[0]), item[1]), columns_of(inputs).items(), jobs
-        )
+        columns = parallel_map(lambda named: bin_column(*named), columns_of(inputs).items(), jobs)
     taken = {column.name for column in columns}
     for name, values in derived.items():
         columns.append(replace(bin_column(f"the {name}" if name in taken else name, values), is_input=False))
@@ -172,10 +176,10 @@ def _bin_numbers(name: str, values: Floats, quantiles: Floats, show: Callable[[f
     sample = present
     if len(present) > _SAMPLE:  # at random, since a stride could fall in step with a cycle in the rows
         sample = present.take(random_stream(0, "bins").integers(len(present), size=_SAMPLE))
-    sample, open_ended = np.sort(sample), False
+    sample = np.sort(sample)
     few = np.count_nonzero(sample[1:] != sample[:-1]) < MOST_VALUES
     if few and len(distinct := np.sort(pd.unique(present))) <= min(MOST_VALUES, len(present) // 3):
-        starts = stops = distinct
+        starts, stops, open_ended = distinct, distinct, False
         if show is _number and not _whole(distinct):
             show = partial(_rounded, digits=_telling_digits(distinct))
     else:

@@ -1,7 +1,7 @@
 """`Evidence`: the checks under audit, beside the binned columns that may say where they fail."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -31,10 +31,6 @@ class Evidence:
         """Bin the inputs, and the `derived` columns such as the prediction, and draw the halves."""
         columns = bin_columns(None if sample.X is None else as_frame(sample.X), derived or {})
         return cls(sample, checks, columns, draw_halves(checks, seed))
-
-    def with_checks(self, checks: Checks) -> Self:
-        """Other checks of the same rows, with the same columns and halves."""
-        return replace(self, checks=checks)
 
 
 def draw_halves(checks: Checks, seed: int) -> tuple[Positions, Positions]:

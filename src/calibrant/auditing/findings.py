@@ -1,6 +1,6 @@
 """Where a promise fails: segments from one half of the rows, confirmed on the other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def find_places(evidence: Evidence, confidence: float, both_directions: bool = F
     """Find where the event is too common, or with `both_directions` also too rare, within the budget."""
     directions = [evidence]
     if both_directions:
-        directions.append(evidence.with_checks(evidence.checks.opposite()))
+        directions.append(replace(evidence, checks=evidence.checks.opposite()))
     findings, tests = [], []
     for direction in directions:
         segments = search_segments(direction)
@@ -83,7 +83,7 @@ def _confirmed(evidence: Evidence, segments: list[Segment], share: float) -> lis
     confirmed = []
     for rank, segment in enumerate(segments):
         # The first segment is the likeliest to be real, so it gets half of the budget.
-        weight = 1 / min(len(segments), 2) if rank == 0 else 0.5 / (len(segments) - 1)
+        weight = 0.5 / (len(segments) - 1) if rank else max(0.5, 1 / len(segments))
         here = segment.holds(rows)
         if np.count_nonzero(event & here & unexplained) <= np.count_nonzero(event & here) / 2:
             continue  # mostly the same events as an earlier finding

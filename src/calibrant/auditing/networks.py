@@ -1,14 +1,13 @@
 """The audit of a Bayesian network: that of its probabilities for one node, and the table rows at fault."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, fields, replace
+from typing import ClassVar
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.bayesnet import Network
 from calibrant.bayesnet.cases.table import Cases
 from calibrant.bayesnet.contradictions import Contradiction, find_contradictions
-from calibrant.core.results import plain
 from calibrant.core.wording import chance, listing, p_value, quoted
 
 # The chance of naming a row of a network that is right. With the audit's own tests, it stays within 5%.
@@ -27,17 +26,13 @@ class NetworkAudit(ProbabilityAudit):
 
     contradictions: tuple[Contradiction, ...]
     """The table rows, anywhere in the network, that the cases contradict beyond chance."""
-    network: Network
-
-    def to_dict(self) -> dict[str, Any]:
-        """That of an audit of probabilities, and the `contradictions`."""
-        return super().to_dict() | {"contradictions": plain(self.contradictions)}
+    network: Network = field(repr=False)
 
 
 def with_contradictions(result: ProbabilityAudit, network: Network, cases: Cases, seed: int) -> NetworkAudit:
     """Add the table rows that the cases contradict."""
     found = find_contradictions(network, cases, _ERROR_RATE, seed)
-    figures = {field.name: getattr(result, field.name) for field in fields(result)}
+    figures = {own.name: getattr(result, own.name) for own in fields(result)}
     by_table: dict[str, list[Contradiction]] = {}
     for one in found:
         by_table.setdefault(one.node, []).append(one)

@@ -27,7 +27,6 @@ class Drift:
     observed: tuple[float, ...]
     shift: float
     """How far the errors move from the first part to the last; 0 unless they clearly do."""
-    timed: bool
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,8 @@ class Runs:
     n: int
     repeated: float
     expected: float
-    correlation: float | None
+    correlation: float | None = None
     """Given only where the errors show the runs and the events do not."""
-    timed: bool
 
 
 def _in_order(evidence: Evidence, kept: Positions | slice) -> Rows | None:
@@ -65,7 +63,7 @@ def find_runs(evidence: Evidence, errors: Floats | None = None) -> Runs | None:
     """Events that follow one another. `errors` are standardised ones that are claimed to be independent."""
     if (order := _in_order(evidence, slice(-BUDGET.in_order, None))) is None:
         return None
-    checks, timed = evidence.checks[order], evidence.sample.time is not None
+    checks = evidence.checks[order]
     groups, later = checks.dependence.groups, np.arange(1, len(checks))
     if groups is not None:  # rows of one group are known to be alike
         later = later[groups[1:] != groups[:-1]]
@@ -84,15 +82,14 @@ def find_runs(evidence: Evidence, errors: Floats | None = None) -> Runs | None:
         expected = float(again.rate.mean() + max(nearby.mean(), 0))
         clear = repeated > expected + 0.5 * min(expected, 1 - expected, 0.1)
         if clear and dependence[follows].exceeds(again.event, expected) <= budget:
-            return Runs(len(again), repeated, expected, None, timed)
+            return Runs(len(again), repeated, expected)
     if errors is None:
         return None
     centred = errors[order] - _part_means(part, errors[order])[part]
     if dependence.association(centred[later - 1], centred[later]) > budget:
         return None
     correlation = float(np.corrcoef(centred[later - 1], centred[later])[0, 1])
-    alike = correlation >= _LEAST_CORRELATION
-    return Runs(len(again), repeated, expected, correlation, timed) if alike else None
+    return Runs(len(again), repeated, expected, correlation) if correlation >= _LEAST_CORRELATION else None
 
 
 def find_drift(
@@ -138,8 +135,7 @@ def find_drift(
         shift = moved if abs(moved) >= _LEAST_SHIFT and steady else 0.0
     if not (broken or shift):
         return None
-    observed = tuple(checks[part == index].observed for index in range(PARTS))
-    return Drift(observed, shift, evidence.sample.time is not None)
+    return Drift(tuple(checks[part == index].observed for index in range(PARTS)), shift)
 
 
 def _shared_moments(evidence: Evidence, order: Rows) -> Positions | None:

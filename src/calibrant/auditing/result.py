@@ -1,15 +1,15 @@
 """`Audit`: what the results of all kinds of audit share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pandas as pd
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.findings import Finding
 from calibrant.auditing.verdict import HARMFUL, Judgement, Verdict
-from calibrant.core.results import Reportable
+from calibrant.core.results import Record, Reportable, plain_fields
 from calibrant.forecasts.adapters import Model
 
 if TYPE_CHECKING:
@@ -20,18 +20,20 @@ Place = TypeVar("Place", bound=Finding, covariant=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Audit(Reportable):
+class Audit(Record, Reportable):
     """A result holds figures. Its sentences come from `summary_page`."""
 
+    n: int
+    """The number of rows or forecasts that were audited."""
     notes: tuple[str, ...] = ()
     target: str = "outcome"
-    source: str = ""
+    source: str = field(default="", repr=False)
     """What was audited, for a title."""
-    command: str = ""
+    command: str = field(default="", repr=False)
     """The command that made it, if one did, without the options that name its output."""
-    saved_as: str = ""
+    saved_as: str = field(default="", repr=False)
     """The file that the repair was written to."""
-    model: Model = None
+    model: Model = field(default=None, repr=False)
     """The repaired model, from `audit_table(..., keep_model=True)`."""
 
     @property
@@ -54,6 +56,10 @@ class Audit(Reportable):
         """Whether `--strict` stops on it: the confidence fails, or probably does, and grossly."""
         raise NotImplementedError
 
+    def to_dict(self) -> dict[str, Any]:
+        """Everything measured, as strict JSON data. Numbers that are not finite become None."""
+        return plain_fields(self, "verdict", "headline") | super().to_dict()
+
     def __repr__(self) -> str:
         page = self.summary()
         return "\n".join([f"{page.headline}.", page.summary, *map(": ".join, page.answers)])
@@ -63,11 +69,9 @@ class Audit(Reportable):
 class RowAudit(Audit, Generic[Judged, Place]):
     """An audit of one claim for each row: an interval, probabilities or a set."""
 
-    n: int
-    """The number of rows that were audited."""
     n_dropped: int
     """Rows that lack an outcome or a claim."""
-    judgement: Judged
+    judgement: Judged = field(repr=False)
     """The verdict, and the rates, limits and tests behind it."""
     findings: list[Place]
     """Where the claim fails, the most harmful first."""

@@ -1,6 +1,7 @@
 """The search for segments in which an event is commoner than promised. It sees one half of the rows."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -25,32 +26,23 @@ _NOT_AN_INPUT = 2.0
 _SHARE_KEPT = 0.93  # in a large table, a less plain description must also gain this much in proportion
 
 
-class Condition(NamedTuple):
-    """Some bins of one column."""
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """The rows that lie in some `bins` of each of a few columns. Like a `Column`, it divides the rows."""
 
-    column: Column
-    bins: tuple[int, ...]
-
-    def holds(self, rows: Rows) -> Mask:
-        chosen = np.zeros(self.column.n_bins + 1, dtype=bool)
-        chosen[list(self.bins)] = True
-        return chosen.take(self.column.codes[rows])
-
-
-class Segment(tuple[Condition, ...]):
-    """The rows that meet every condition. Like a `Column`, it divides the rows into parts."""
+    bins: dict[Column, Sequence[int]]
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(condition.column.name for condition in self)
+        return tuple(column.name for column in self.bins)
 
     @property
     def is_input(self) -> bool:
-        return all(condition.column.is_input for condition in self)
+        return all(column.is_input for column in self.bins)
 
     def holds(self, rows: Rows = slice(None)) -> Mask:
         """Which of `rows` lie inside."""
-        return np.logical_and.reduce([condition.holds(rows) for condition in self])
+        return np.logical_and.reduce([column.holds(bins, rows) for column, bins in self.bins.items()])
 
     def parts(self, rows: Rows = slice(None)) -> Positions:
         """1 for each row inside, and 0 for the others."""
@@ -58,7 +50,8 @@ class Segment(tuple[Condition, ...]):
 
     def describe_part(self, part: int = 1) -> str:
         """Such as "hr 7 to 8 and workingday = 1"."""
-        return " and ".join(column.describe(bins) for column, bins in self) if part else "other rows"
+        conditions = (column.describe(bins) for column, bins in self.bins.items())
+        return " and ".join(conditions) if part else "other rows"
 
 
 Partition = Column | Segment
@@ -75,7 +68,7 @@ def search_segments(evidence: Evidence) -> list[Segment]:
         choices = search.best(remaining)
         if not choices:
             break
-        found.append(Segment(search.condition(choice) for choice in sorted(choices)))
+        found.append(Segment(dict(map(search.condition, sorted(choices)))))
         remaining = remaining[~found[-1].holds(search.rows[remaining])]
     return found
 
@@ -117,10 +110,10 @@ class _Search:
         rates = excess / (column.count(self.rows)[:-1] + _PRIOR_ROWS)
         return np.append(np.argsort(-rates, kind="stable"), column.n_bins)
 
-    def condition(self, choice: int) -> Condition:
+    def condition(self, choice: int) -> tuple[Column, list[int]]:
         index = self.owner[choice]
         run = slice(self.start[choice] - self.offsets[index], self.stop[choice] - self.offsets[index])
-        return Condition(self.columns[index], tuple(sorted(self.layouts[index][run].tolist())))
+        return self.columns[index], sorted(self.layouts[index][run].tolist())
 
     def best(self, rows: Positions) -> tuple[int, ...]:
         """The best condition or pair among some rows; empty if none is worth a test."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibrant.core.arrays import Rows
 
@@ -20,13 +19,8 @@ class RowWise:
         return len(getattr(self, self.per_row[0]))
 
     def __getitem__(self, rows: Rows | tuple[slice, int]) -> Self:
-        return self._with({name: values[rows] for name, values in self._arrays().items()})
-
-    def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: values for name in self.per_row if (values := getattr(self, name)) is not None}
-
-    def _with(self, arrays: dict[str, Any]) -> Self:
-        return replace(self, **arrays)
+        picked = {name: own[rows] for name in self.per_row if (own := getattr(self, name)) is not None}
+        return replace(self, **picked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +30,8 @@ class Forecast(RowWise):
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The rows of several forecasts of one kind, one after another."""
-        shared = [name for name in parts[0].per_row if all(name in part._arrays() for part in parts)]
-        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in shared}
-        return parts[0]._with(dict.fromkeys(parts[0].per_row) | arrays)
+        arrays: dict[str, Any] = {}
+        for name in parts[0].per_row:
+            pieces = [getattr(part, name) for part in parts]
+            arrays[name] = None if any(piece is None for piece in pieces) else np.concatenate(pieces)
+        return replace(parts[0], **arrays)

@@ -67,9 +67,8 @@ class Intervals(Forecast):
                 f"Each row needs a lower and an upper bound; the model gave shape {bounds.shape}."
             )
         lower, upper = bounds[..., 0], bounds[..., 1]
-        return cls(
-            lower, upper, level, None if mean is None else np.asarray(mean, float).reshape(lower.shape)
-        )
+        mean = None if mean is None else np.asarray(mean, float).reshape(lower.shape)
+        return cls(lower, upper, level, mean)
 
     @property
     def bounds(self) -> Floats:
@@ -128,20 +127,6 @@ class Quantiles(Forecast):
     mean: Floats | None = None
 
     @property
-    def central_levels(self) -> list[float]:
-        """The levels of the central intervals that two of the quantiles enclose."""
-        return [round(float(1 - 2 * self.levels[low]), 10) for low, _ in self.pairs]
-
-    def interval(self, level: float) -> Intervals:
-        """The central interval at a level that the quantiles really state."""
-        found = [np.flatnonzero(np.isclose(self.levels, 0.5 + side * level / 2)) for side in (-1, 0, 1)]
-        if not (len(found[0]) and len(found[2])):
-            raise unstated_level("These quantiles", level, self.central_levels)
-        lower, median, upper = (self.values[:, own[0]] if len(own) else None for own in found)
-        assert lower is not None and upper is not None
-        return Intervals(lower, upper, level, median if self.mean is None else self.mean)
-
-    @property
     def pairs(self) -> list[tuple[int, int]]:
         """The columns of each central interval, the innermost first."""
         lower, upper = np.nonzero(np.triu(np.isclose(self.levels[:, None], 1 - self.levels), 1))
@@ -195,10 +180,6 @@ class UnstatedLevelError(InputError):
 
 def unstated_level(subject: str, level: float, stated: list[float]) -> UnstatedLevelError:
     """The error for asking `subject` for `level` when it states only the levels `stated`."""
-    if not stated:
-        return UnstatedLevelError(
-            f"{subject}: no central interval is stated. Fit a lower and an upper quantile."
-        )
     levels = listing([nominal(own) for own in stated], 10)
     return UnstatedLevelError(
         f"{subject}: built for {levels} intervals, not {nominal(level)}. "

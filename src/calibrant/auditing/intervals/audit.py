@@ -8,7 +8,7 @@ import pandas as pd
 from calibrant.auditing.breakdown import breakdown_columns
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import find_places
-from calibrant.auditing.intervals.causes import Case
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.claim import Claim, complete_rows
 from calibrant.auditing.intervals.coverage import CoverageTables, Shortfall, breakdown_table
 from calibrant.auditing.intervals.diagnosis import diagnose

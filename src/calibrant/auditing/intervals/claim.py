@@ -1,8 +1,7 @@
 """`Claim`: intervals beside their outcomes, and what they do and do not promise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy import special
@@ -12,6 +11,7 @@ from calibrant.core.arrays import Floats, Mask, Rows
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Checks, Intervals
+from calibrant.forecasts.base import RowWise
 from calibrant.forecasts.numbers import Side
 
 _FEWEST_VALUES = 50  # a target with fewer distinct values is plainly not meant to be normal
@@ -20,20 +20,15 @@ _NARROWEST = 0.01  # of the typical width: an interval of no width still has an 
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class Claim(RowWise):
     """Rows that have an outcome and both bounds. `pit` is each outcome's place in a stated distribution."""
+
+    per_row = ("sample", "intervals", "pit")
 
     sample: Sample
     intervals: Intervals
     settings: Settings = DEFAULTS
     pit: Floats | None = None
-
-    def __len__(self) -> int:
-        return len(self.sample)
-
-    def __getitem__(self, rows: Rows) -> Self:
-        pit = None if self.pit is None else self.pit[rows]
-        return replace(self, sample=self.sample[rows], intervals=self.intervals[rows], pit=pit)
 
     @property
     def side(self) -> Side:

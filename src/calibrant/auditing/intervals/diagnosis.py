@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from calibrant.auditing.cause import Cause, ranked
 from calibrant.auditing.columns import bin_columns
 from calibrant.auditing.evidence import Evidence, draw_halves
-from calibrant.auditing.intervals.causes import FINDERS, Case
+from calibrant.auditing.intervals.causes import FINDERS
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.claim import Claim, complete_rows
 from calibrant.auditing.intervals.training import GPFacts, Training
 from calibrant.auditing.novelty import find_novelty
@@ -31,7 +32,7 @@ _NEGLIGIBLE = 0.02
 def diagnose(case: Case) -> list[Cause]:
     """Every cause that the evidence supports, the most harmful first."""
     for find in FINDERS:
-        case.found += find(case)
+        find(case)
     if all(mended is None for _, mended in case.found):
         return ranked(cause for cause, _ in case.found)
     errors, level = case.errors, case.claim.intervals.level

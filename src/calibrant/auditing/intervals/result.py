@@ -87,6 +87,7 @@ class AuditResult(RowAudit[Judgement, Shortfall]):
 
     report_page: ClassVar[str] = "intervals.page:audit_page"
     summary_page: ClassVar[str] = "intervals.summary:summary_page"
+    _derived = ("level", "coverage", "confidence_interval", "p_value", "rows_needed")
 
     side: Side
     n_below: int
@@ -97,7 +98,7 @@ class AuditResult(RowAudit[Judgement, Shortfall]):
     """Rows whose lower bound is above the upper one."""
     n_unbounded: int
     """Rows with an infinite bound."""
-    n_copies: int
+    n_copies: int = field(repr=False)
     mean_width: float
     interval_score: float
     """Width plus 2 / (1 − level) times the distance of a miss. For one side, pinball loss / (1 − level)."""
@@ -115,11 +116,11 @@ class AuditResult(RowAudit[Judgement, Shortfall]):
     """The rows that lie outside the training range, if that is known."""
     approximate: bool
     """Whether a Gaussian process used inducing points instead of the exact solution."""
-    gp_samples: GPSamples | None
-    drawn: DrawnRows
-    positions: Positions
+    gp_samples: GPSamples | None = field(repr=False)
+    drawn: DrawnRows = field(repr=False)
+    positions: Positions = field(repr=False)
     """Each audited row's place in what was given."""
-    columns: list[Column]
+    columns: list[Column] = field(repr=False)
     effects: tuple[Effect, ...] = ()
     """For a model that the audit fitted, how its prediction moves with each input."""
     scores: pd.DataFrame | None = None
@@ -155,21 +156,9 @@ class AuditResult(RowAudit[Judgement, Shortfall]):
         return self.deciding.rows_needed if self.verdict == "inconclusive" else None
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything measured, as strict JSON data. Numbers that are not finite become None."""
-        figures = {name: getattr(self, name) for name in _KEYS.split()}
-        figures |= plain_fields(self.judgement, "confidence", "tolerance", "effective_n")
-        figures["lacking"] = self.deciding.lacking if self.verdict == "inconclusive" else None
-        if (overall := self.predictability) is not None:
-            figures["predictability"] = {
-                **vars(overall),
-                "coverage_risky": 1 - overall.observed_risky,
-                "coverage_elsewhere": 1 - overall.observed_elsewhere,
-            }
-        return plain(figures)
-
-
-_KEYS = """
-    verdict headline target n n_dropped side level coverage confidence_interval p_value rows_needed
-    n_below n_above n_crossed n_unbounded mean_width interval_score rmse findings causes predictability
-    extrapolation ties totals approximate notes scores by ranges distribution effects repair repaired
-"""
+        figures = super().to_dict() | plain_fields(self.judgement, "confidence", "tolerance", "effective_n")
+        figures["lacking"] = plain(self.deciding.lacking) if self.verdict == "inconclusive" else None
+        if (overall := figures["predictability"]) is not None:
+            overall["coverage_risky"] = 1 - overall["observed_risky"]
+            overall["coverage_elsewhere"] = 1 - overall["observed_elsewhere"]
+        return figures

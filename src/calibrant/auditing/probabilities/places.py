@@ -72,7 +72,7 @@ def find_gaps(claim: Claim, evidence: Evidence, failed: bool, confidence: float)
     questions = _worth_searching(claim, evidence, failed)
     gaps, foretold = [], False
     for question in questions:
-        places = find_places(evidence.with_checks(beyond_overall(question, failed)), confidence, True)
+        places = find_places(replace(evidence, checks=beyond_overall(question, failed)), confidence, True)
         if (overall := places.predictability) is not None:
             foretold |= overall.p_value * len(questions) <= ERROR_BUDGET["predictability"]
         for finding in places.findings:

@@ -1,7 +1,7 @@
 """The outcome of an audit of probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -73,14 +73,15 @@ class ProbabilityAudit(RowAudit[Judgement, Gap]):
 
     report_page: ClassVar[str] = "probabilities.page:audit_page"
     summary_page: ClassVar[str] = "probabilities.summary:summary_page"
+    _derived = ("classes", "event", "expected", "observed", "slope", "p_value", "rows_needed", "by_class")
 
-    claim: Claim
+    claim: Claim = field(repr=False)
     confidence: float
-    quality: Scores
+    quality: Scores = field(repr=False)
     """The log loss, the AUC, and the Brier score with its parts."""
     avoidable: float
     """The share of the log loss that mending all causes removes, or that the repair does if that is more."""
-    columns: list[Column]
+    columns: list[Column] = field(repr=False)
     """The binned inputs, the most uneven first."""
     costs: Costs | None = None
     scores: pd.DataFrame | None = None
@@ -163,14 +164,7 @@ class ProbabilityAudit(RowAudit[Judgement, Gap]):
         return next((gap.column for gap in self.findings if name in gap.columns), self.claim.event)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything measured, as strict JSON data. Numbers that are not finite become None."""
-        figures = {name: getattr(self, name) for name in _KEYS.split()} | asdict(self.quality)
         overall = self.judgement.overall
-        figures |= {"confidence_interval": (overall.low, overall.high), "tolerance": self.claim.tolerance}
-        return plain(figures | {"stated_ranges": self.judgement.ranges})
-
-
-_KEYS = """
-    verdict headline target n n_dropped classes event expected observed slope p_value confidence rows_needed
-    findings causes avoidable predictable notes by_class scores by costs effects repair repaired
-"""
+        figures = asdict(self.quality) | {"confidence_interval": (overall.low, overall.high)}
+        figures |= {"tolerance": self.claim.tolerance, "stated_ranges": self.judgement.ranges}
+        return {**super().to_dict(), **plain(figures)}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +20,6 @@ from calibrant.auditing.result import RowAudit, name_of
 from calibrant.auditing.settings import Settings
 from calibrant.auditing.verdict import Judgement, judge
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.results import plain_fields
 from calibrant.core.rows import Inputs, one_per_row
 from calibrant.core.sample import Sample
 from calibrant.core.wording import percent, quoted, quoted_listing, row_count
@@ -35,11 +34,12 @@ class SetAudit(RowAudit[Judgement, Finding]):
     """Whether prediction sets cover at their level. The rates of `findings` are those of a miss."""
 
     report_page: ClassVar[str] = "probabilities.sets:sets_page"
+    _derived = ("level", "coverage")
 
     mean_size: float
     by_class: pd.DataFrame
     """For each true class, its rows, their coverage and the mean size of their sets."""
-    has_inputs: bool
+    has_inputs: bool = field(repr=False)
     repaired: None = None
     """Sets alone cannot be repaired: that takes the probabilities behind them."""
 
@@ -54,10 +54,7 @@ class SetAudit(RowAudit[Judgement, Finding]):
         return self.judgement.level
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything measured, as strict JSON data."""
-        keys = "verdict headline target n level coverage mean_size findings causes by_class by notes repaired"
-        limits = [self.judgement.low, self.judgement.high]
-        return plain_fields(self, *keys.split()) | {"confidence_interval": limits}
+        return super().to_dict() | {"confidence_interval": [self.judgement.low, self.judgement.high]}
 
 
 def audit_sets(

@@ -12,7 +12,7 @@ from calibrant.auditing.probabilities.claim import Claim
 from calibrant.auditing.probabilities.mends import Mend, Trial
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.verdict import range_of
-from calibrant.auditing.segments import Condition, Segment
+from calibrant.auditing.segments import Segment
 from calibrant.conformal.probability_map import ProbabilityMap
 from calibrant.core.arrays import Floats, Positions
 from calibrant.repair.classes.link import as_scores
@@ -138,9 +138,10 @@ def _is_clock(column: Column, clock: Column | None, rows: Positions) -> bool:
 
 
 def _in_segment(kind: str, segment: Segment, column: int | None, choices: int) -> Mend:
-    return Mend(
-        kind, lambda now: _towards(now, column) * segment.parts(now.rows), 1, choices, column, segment
-    )
+    def inside(now: Trial) -> Floats:
+        return _towards(now, column) * segment.parts(now.rows)
+
+    return Mend(kind, inside, choices=choices, column=column, place=segment)
 
 
 def _by_ranges(kind: str, column: Column, trial: Trial, output: int, choices: int) -> list[Mend]:
@@ -163,4 +164,4 @@ def _ends(column: Column, trial: Trial, output: int) -> Iterator[Segment]:
     cut = int(np.argmax(np.square(surplus[:-1]) / (variance[:-1] * (1 - below) + 1)))
     for bins, share in ((range(cut + 1), below[cut]), (range(cut + 1, column.n_bins), 1 - below[cut])):
         if share <= _LARGEST_PART:
-            yield Segment([Condition(column, tuple(bins))])
+            yield Segment({column: bins})

@@ -9,7 +9,7 @@ from calibrant.auditing.cause import Cause
 from calibrant.auditing.error_budget import ERROR_BUDGET, EXPLANATION
 from calibrant.auditing.quantiles.coverage import Trial
 from calibrant.auditing.quantiles.faults import of_centre, of_width
-from calibrant.auditing.quantiles.faults.mending import Suspicion
+from calibrant.auditing.quantiles.faults.mending import Mended
 from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import random_stream
@@ -18,7 +18,7 @@ from calibrant.forecasts.layouts import ForecastTable
 # A mend that is fitted to the same forecasts gains about this much by chance.
 _LEAST_SHARE = 0.01
 
-Fault = Callable[[Trial], Suspicion]
+Fault = Callable[[Trial, float], Mended | None]
 
 _TESTS_OF_INPUTS = ("shape", "predictability", "extrapolation", "drift")
 # These can hide behind good overall coverage, so they are always looked for, within the report's error rate.
@@ -59,10 +59,10 @@ def find_causes(model: str, trial: Trial, failed: bool, n_models: int, seed: int
         return []
     mended, shares = {}, {}
     for fault, level in significance.items():
-        p_value, mend = fault(trial)
-        if p_value <= level or (failed and fault is of_width.widths):  # the failure is its own test
-            mended[fault] = mend()
-            shares[fault] = 1 - trial.loss(mended[fault][0]) / whole
+        is_shown = failed and fault is of_width.widths  # the failure is its own test
+        if found := fault(trial, np.inf if is_shown else level):
+            mended[fault] = found
+            shares[fault] = 1 - trial.loss(found[0]) / whole
 
     causes: list[ModelCause] = []
     for fault in sorted(shares, key=lambda fault: -shares[fault] * _PRECEDENCE.get(fault, 1)):
@@ -70,10 +70,9 @@ def find_causes(model: str, trial: Trial, failed: bool, n_models: int, seed: int
         if shares[fault] < _LEAST_SHARE:
             continue
         if causes:
-            p_value, mend = fault(trial)
-            if p_value > significance[fault]:
+            if (found := fault(trial, significance[fault])) is None:
                 continue
-            quantiles, again = mend()
+            quantiles, again = found
             gain = trial.loss(trial.table.quantiles) - trial.loss(quantiles)
             if again.title != cause.title or gain < _LEAST_SHARE * whole:
                 continue

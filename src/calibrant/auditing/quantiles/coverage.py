@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from calibrant.auditing.quantiles.claims import Claim, Outcomes, claims_of
 from calibrant.auditing.quantiles.overlap import Overlap
 from calibrant.auditing.verdict import Judgement, Verdict, judge_coverage
-from calibrant.core.arrays import Floats, Mask, Rows
+from calibrant.core.arrays import Floats, Mask
+from calibrant.core.results import plain_fields
+from calibrant.forecasts.base import RowWise
 from calibrant.forecasts.layouts import ForecastTable
 from calibrant.forecasts.numbers import Quantiles
 
@@ -24,14 +27,13 @@ View = tuple[Mask | slice, Overlap]
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Trial(RowWise):
     """One model's forecasts that have outcomes. `unit` is the size of a usual change in each one's series."""
+
+    per_row = ("table", "unit")
 
     table: ForecastTable
     unit: Floats
-
-    def __getitem__(self, rows: Rows) -> "Trial":
-        return Trial(self.table[rows], self.unit[rows])
 
     def restated(self, quantiles: Quantiles) -> "Trial":
         """The same outcomes under other forecasts."""
@@ -93,6 +95,16 @@ class Level:
     """The judgement's, once the number of levels and models is allowed for."""
     alarming: bool
     """Whether the shortfall is large and probably real, though there are too few dates for a verdict."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its own figures, between those of the claim and of the judgement."""
+        return {
+            **plain_fields(self.claim, "level", "side"),
+            **plain_fields(self, "coverage", "below", "above", "verdict", "alarming"),
+            **plain_fields(self.judgement, "n", "effective_n"),
+            "coverage_with_ties_shared": self.judgement.coverage,
+            "confidence_interval": (self.judgement.low, self.judgement.high),
+        }
 
 
 @dataclass(frozen=True)

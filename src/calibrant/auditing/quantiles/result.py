@@ -1,6 +1,6 @@
 """The outcome of an audit of forecasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -38,24 +38,8 @@ class ModelAudit:
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure."""
-        levels = [
-            {
-                "level": own.claim.level,
-                "side": own.claim.side,
-                "n": own.judgement.n,
-                "coverage": own.coverage,
-                "coverage_with_ties_shared": own.judgement.coverage,
-                "confidence_interval": (own.judgement.low, own.judgement.high),
-                "below": own.below,
-                "above": own.above,
-                "effective_n": own.judgement.effective_n,
-                "verdict": own.verdict,
-                "alarming": own.alarming,
-            }
-            for own in self.levels
-        ]
-        figures = plain_fields(self, "n", "n_origins", "verdict", "wis", "lean", "rank_histogram")
-        return {"model": self.name, **figures, "levels": levels}
+        figures = plain_fields(self, "n", "n_origins", "verdict", "wis", "lean", "rank_histogram", "levels")
+        return {"model": self.name, **figures}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +62,15 @@ class RepairCheck:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ForecastAudit(Audit):
-    """Whether forecasts hold at every level, where and why they fail, and what a repair achieves."""
+    """Whether forecasts hold at every level, where and why they fail, and what a repair achieves.
+
+    One forecast holds all quantiles of a model, series, origin and time. `n` counts those with an outcome.
+    """
 
     report_page: ClassVar[str] = "forecasts.page:forecast_page"
     summary_page: ClassVar[str] = "forecasts.summary:forecast_summary"
+    _derived = ("wis", "level", "coverage")
 
-    n: int
-    """Forecasts that have an outcome. One holds all quantiles of a model, series, origin and time."""
     verdict: Verdict
     """The worst of the models' verdicts."""
     models: list[ModelAudit]
@@ -101,11 +87,11 @@ class ForecastAudit(Audit):
     layout: str
     ranking: Ranking | None = None
     """How the models compare, if there are several."""
-    by: tuple[str, ...] = ()
+    by: tuple[str, ...] = field(default=(), repr=False)
     n_without_outcome: int = 0
     """Forecasts that were left out because no outcome was found."""
     n_crossed: int = 0
-    fan: Fan | None = None
+    fan: Fan | None = field(default=None, repr=False)
     """The first model's least covered series."""
     repaired: "ForecastAudit | None" = None
     """The audit of the repaired forecasts."""
@@ -137,11 +123,3 @@ class ForecastAudit(Audit):
         own = [model.main for model in self.models if model.main and model.main.claim.level == self.level]
         count = sum(main.judgement.n for main in own)
         return sum(main.coverage * main.judgement.n for main in own) / count if own else None
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything measured, as strict JSON data. Numbers that are not finite become None."""
-        names = (
-            "verdict headline target layout n n_without_outcome n_crossed wis level coverage scores models "
-            "ranking by_horizon by_series findings causes notes repair repaired"
-        )
-        return plain_fields(self, *names.split())

@@ -13,7 +13,6 @@ from calibrant.auditing.intervals.causes import (
     runs,
     tails,
 )
-from calibrant.auditing.intervals.causes.case import Case, Explanation
 
 # Each takes its pattern out of the errors, so that a later one cannot name it again. Hence the order:
 # the more specific first, and the centre of the errors before their spread, and that before their shape.
@@ -30,5 +29,3 @@ FINDERS = (
     repeated_rows.find,
     runs.find,
 )
-
-__all__ = ["FINDERS", "Case", "Explanation"]

@@ -1,12 +1,10 @@
 """Predictions that are off centre, everywhere or along a column."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.error_budget import EXPLANATION
-from calibrant.auditing.intervals.causes.case import Case, Explanation
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.causes.errors import Errors, Pattern
 from calibrant.auditing.intervals.claim import median, quantiles, robust_spread
 from calibrant.auditing.intervals.discrete import Totals
@@ -20,10 +18,10 @@ _MOST_PATTERNS = 3
 _REMEDY = "Shift the predictions, or refit on rows like these. A repair with separate tails corrects it."
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """One cause for all patterns in the centre of the errors, named after the largest."""
     if case.totals is not None:
-        yield Explanation(_wrong_total(case.totals))
+        case.add(_wrong_total(case.totals))
         return
     if not case.explainable:
         return
@@ -45,7 +43,7 @@ def find(case: Case) -> Iterator[Explanation]:
         evidence = f"Across {row_count(len(case.claim))}, {_offset(errors, everywhere)}."
         leading = Cause("bias", "Bias: the predictions are off centre", evidence, _REMEDY)
     if leading is not None:
-        yield Explanation(leading, errors.take_out(local + overall))
+        case.add(leading, errors.take_out(local + overall))
 
 
 def _centre(errors: Errors, residual: Floats) -> float:

@@ -1,9 +1,8 @@
-"""What the search for causes has to go on, and what each finder gives back."""
+"""What the search for causes has to go on, and what it has found."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +18,6 @@ from calibrant.auditing.verdict import Verdict
 from calibrant.core.arrays import Floats
 
 _FAR = 5.0  # standard deviations; one wild error must not decide a test
-
-
-class Explanation(NamedTuple):
-    """A cause, and the errors as they would be if it alone were mended, where that can be told."""
-
-    cause: Cause
-    mended: Floats | None = None
 
 
 @dataclass(eq=False)
@@ -45,7 +37,11 @@ class Case:
     totals: Totals | None = None
     ordered: bool = True
     """Whether to look at the order of the rows."""
-    found: list[Explanation] = field(default_factory=list)
+    found: list[tuple[Cause, Floats | None]] = field(default_factory=list)
+
+    def add(self, cause: Cause, mended: Floats | None = None) -> None:
+        """Name a cause, with the errors as they would be if it alone were mended, where that can be told."""
+        self.found.append((cause, mended))
 
     @cached_property
     def errors(self) -> Errors:

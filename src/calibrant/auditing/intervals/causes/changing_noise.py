@@ -1,11 +1,9 @@
 """Noise that changes from row to row while the intervals do not."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from calibrant.auditing.cause import Cause
-from calibrant.auditing.intervals.causes.case import Case, Explanation
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.causes.errors import CALMEST, FEWEST_ROWS, Pattern
 from calibrant.core.wording import times
 
@@ -15,7 +13,7 @@ LEAST_RATIO = 1.3
 _MOST_PATTERNS = 3
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """One cause for all patterns in the spread of the errors, named after the largest."""
     if not case.explainable:
         return
@@ -28,7 +26,7 @@ def find(case: Case) -> Iterator[Explanation]:
         leading = leading or _cause(pattern)
         scale = scale * np.maximum(pattern.by_row / pattern.by_row.mean(), CALMEST)
     if leading is not None:
-        yield Explanation(leading, errors.take_out(scale=scale))
+        case.add(leading, errors.take_out(scale=scale))
 
 
 def _cause(pattern: Pattern) -> Cause | None:

@@ -1,12 +1,10 @@
 """A target that the inputs determine, so that there is no uncertainty to state."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.columns import as_numbers, columns_of, is_number
-from calibrant.auditing.intervals.causes.case import Case, Explanation
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.core.arrays import Floats
 from calibrant.core.rows import thin
 from calibrant.core.wording import column_name, listing, percent
@@ -18,7 +16,7 @@ _EXACT = 1e-6  # of the target's spread
 _NEARLY = 0.01
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """A target that is a linear function of numeric inputs: exactly, or nearly if intervals are too wide."""
     sample, too_wide = case.claim.sample, case.verdict == "underconfident"
     if sample.X is not None:
@@ -28,13 +26,13 @@ def find(case: Case) -> Iterator[Explanation]:
         enough = _MOSTLY * len(rows)
         numeric = {name: own for name, own in numeric.items() if np.count_nonzero(np.isfinite(own)) >= enough}
         if 0 < len(numeric) <= _MOST_INPUTS:
-            yield from _linear(numeric, sample.y[rows], _NEARLY if too_wide else _EXACT)
+            _find_linear(case, numeric, sample.y[rows], _NEARLY if too_wide else _EXACT)
     if too_wide and case.training.process is not None and case.claim.rmse < _NEARLY * sample.y.std():
         left = percent(case.claim.rmse / sample.y.std(), 2)
-        yield _determined(f"The model's errors are only {left} of the target's spread.")
+        case.add(_determined(f"The model's errors are only {left} of the target's spread."))
 
 
-def _linear(inputs: dict[str, Floats], y: Floats, most_left: float) -> Iterator[Explanation]:
+def _find_linear(case: Case, inputs: dict[str, Floats], y: Floats, most_left: float) -> None:
     from scipy import linalg  # late: bounds with no inputs never need it
 
     names, X = list(inputs), np.array(list(inputs.values())).T
@@ -58,11 +56,11 @@ def _linear(inputs: dict[str, Floats], y: Floats, most_left: float) -> Iterator[
     if is_sum:
         relation = "the sum of" if len(used) > 1 else "a copy of"
     exactness = "exactly" if left <= _EXACT else f"to within {percent(left, 2)} of its spread"
-    yield _determined(f"The target is {relation} {shown}, {exactness}.", tuple(columns))
+    case.add(_determined(f"The target is {relation} {shown}, {exactness}.", tuple(columns)))
 
 
-def _determined(evidence: str, columns: tuple[str, ...] = ()) -> Explanation:
-    cause = Cause(
+def _determined(evidence: str, columns: tuple[str, ...] = ()) -> Cause:
+    return Cause(
         "determined_target",
         "The inputs determine the target",
         f"{evidence} There is almost no uncertainty left to measure.",
@@ -71,4 +69,3 @@ def _determined(evidence: str, columns: tuple[str, ...] = ()) -> Explanation:
         columns,
         misleading=True,
     )
-    return Explanation(cause)

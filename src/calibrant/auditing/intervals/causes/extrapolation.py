@@ -1,12 +1,10 @@
 """Intervals that fail where an input lies outside its training range."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.error_budget import ERROR_BUDGET
-from calibrant.auditing.intervals.causes.case import Case, Explanation
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.causes.errors import FEWEST_ROWS, Errors
 from calibrant.core.arrays import Floats, Mask
 from calibrant.core.rows import random_stream
@@ -14,7 +12,7 @@ from calibrant.core.rows import random_stream
 _NEARLY_ALL = 0.8  # with more of the rows outside, too few are left to compare them with
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """This has its own share of the error budget, so it can show a failure by itself."""
     novelty, found = case.training.novelty, case.training.extrapolation(case.claim)
     if novelty is None or found is None or not found.n:
@@ -31,7 +29,7 @@ def find(case: Case) -> Iterator[Explanation]:
     cause = Cause("extrapolation", title, found.description, remedy, found.columns[:3])
     # Later rows all lie beyond the range of any input that counts time, and that explains nothing yet.
     measurable = case.explainable and not (nearly_all and case.claim.sample.time is not None)
-    yield Explanation(cause, _mend(case.errors, outside[case.errors.rows]) if measurable else None)
+    case.add(cause, _mend(case.errors, outside[case.errors.rows]) if measurable else None)
 
 
 def _mend(errors: Errors, outside: Mask) -> Floats:

@@ -1,18 +1,16 @@
 """Intervals that are too narrow even for ordinary errors."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from calibrant.auditing.cause import Cause
-from calibrant.auditing.intervals.causes.case import Case, Explanation
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.core.wording import times
 
 _LEAST_ALONE = 1.03  # when nothing else explains the verdict
 _LEAST_BESIDE_OTHERS = 1.1  # what other patterns leave over is never exactly one
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """Only if the typical row is too narrow as well, and not just the noisy ones or the largest errors."""
     if case.verdict != "overconfident" or not case.explainable:
         return
@@ -38,4 +36,4 @@ def find(case: Case) -> Iterator[Explanation]:
         f"Ordinary errors are {times(ratio)} as large as the bounds allow for.",
         f"{check} A conformal repair moves the bounds out as far as they need.",
     )
-    yield Explanation(cause, errors.shift + centred / ratio)
+    case.add(cause, errors.shift + centred / ratio)

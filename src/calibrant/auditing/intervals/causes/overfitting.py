@@ -1,11 +1,9 @@
 """Bounds that follow the luck of the training rows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from calibrant.auditing.cause import Cause
-from calibrant.auditing.intervals.causes.case import Case, Explanation
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.causes.changing_noise import LEAST_RATIO
 from calibrant.auditing.intervals.causes.errors import Errors, Pattern
 from calibrant.core.wording import percent
@@ -14,7 +12,7 @@ _LEAST_RATIO_OF_QUANTILES = 1.15  # quantiles overfit so readily that less will 
 _CLEARLY_NARROW = 1.1
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """The narrowest intervals miss the most, or the training rows are covered far better than new ones."""
     if not case.explainable or case.claim.pit is not None:
         return
@@ -43,7 +41,7 @@ def find(case: Case) -> Iterator[Explanation]:
         "Fit the bounds with larger leaves or fewer rounds, and calibrate them on rows that the fit has not "
         "seen, as a conformal repair does.",
     )
-    yield Explanation(cause, mended)
+    case.add(cause, mended)
 
 
 def _narrow_ones_fail(errors: Errors, pattern: Pattern, tight: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from calibrant.auditing.cause import Cause
-from calibrant.auditing.intervals.causes.case import Case, Explanation
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.causes.errors import Errors
 from calibrant.auditing.intervals.causes.overfitting import width_pattern
 from calibrant.auditing.intervals.training import GPFacts
@@ -16,17 +16,18 @@ _TOO_LOW = 0.7  # the fitted noise over the error on new rows
 _COLLAPSED = 0.1
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """A stuck length scale, and noise that is missing from the intervals."""
     facts = case.training.process
     if facts is None:
         return
     rmse, failed = case.claim.rmse, case.failed or case.verdict == "underconfident"
     if stuck := _stuck_scale(facts, rmse, float(case.claim.sample.y.std()), failed):
-        yield Explanation(stuck)
+        case.add(stuck)
     if case.verdict == "overconfident" and (causes := list(_missing_noise(facts, rmse, case))):
         mended = _add_noise(case.errors) if case.explainable else None
-        yield from (Explanation(cause, mended) for cause in causes)
+        for cause in causes:
+            case.add(cause, mended)
 
 
 def _add_noise(errors: Errors) -> Floats:

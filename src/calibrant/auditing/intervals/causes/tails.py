@@ -1,14 +1,11 @@
 """Errors of another shape than a prediction plus and minus a margin assumes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import special
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.error_budget import EXPLANATION
-from calibrant.auditing.intervals.causes.case import Case, Explanation
-from calibrant.auditing.intervals.causes.errors import Errors
+from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.claim import median, robust_spread
 from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.wording import percent
@@ -19,11 +16,11 @@ _HEAVY = 0.009
 _HEAVY_AFTER_SCALING = 0.02  # changing noise is removed in steps, and the rest looks like heavy tails
 
 
-def find(case: Case) -> Iterator[Explanation]:
+def find(case: Case) -> None:
     """Skew and heavy tails. Quantiles claim no shape, so they are never faulted for one."""
     if case.explainable and case.claim.symmetric:
-        yield from _skew(case.errors)
-        yield from _heavy_tails(case.errors, _HEAVY_AFTER_SCALING if np.ptp(case.errors.scale) else _HEAVY)
+        _find_skew(case)
+        _find_heavy_tails(case)
 
 
 def _beyond(residual: Floats, deviations: float) -> tuple[Mask, Mask]:
@@ -35,7 +32,8 @@ def _ranks(values: Floats) -> Positions:
     return np.argsort(np.argsort(values))
 
 
-def _skew(errors: Errors) -> Iterator[Explanation]:
+def _find_skew(case: Case) -> None:
+    errors = case.errors
     low, high = _beyond(errors.residual, 2.0)
     short, long = sorted([low, high], key=np.count_nonzero)
     far = low | high
@@ -54,10 +52,12 @@ def _skew(errors: Errors) -> Iterator[Explanation]:
     shorter = np.minimum if long is high else np.maximum
     on_long_side = (errors.residual > median(errors.residual)) == (long is high)
     residual = np.where(on_long_side, shorter(errors.residual, mirrored), errors.residual)
-    yield Explanation(cause, errors.replace_residual(residual))
+    case.add(cause, errors.replace_residual(residual))
 
 
-def _heavy_tails(errors: Errors, least: float) -> Iterator[Explanation]:
+def _find_heavy_tails(case: Case) -> None:
+    errors = case.errors
+    least = _HEAVY_AFTER_SCALING if np.ptp(errors.scale) else _HEAVY
     far = np.logical_or(*_beyond(errors.residual, 3.0))
     if far.mean() < least or errors.dependence.exceeds(far, _NORMAL_TAILS) > EXPLANATION:
         return
@@ -76,4 +76,4 @@ def _heavy_tails(errors: Errors, least: float) -> Iterator[Explanation]:
     )
     normal = special.ndtri((_ranks(errors.residual) + 0.5) / len(errors))
     residual = median(errors.residual) + robust_spread(errors.residual[~far]) * normal
-    yield Explanation(cause, errors.replace_residual(residual))
+    case.add(cause, errors.replace_residual(residual))

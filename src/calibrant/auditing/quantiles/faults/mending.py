@@ -1,4 +1,4 @@
-"""What every fault has: a test, and a mend whose gain can be measured."""
+"""What every fault has: a test at some `significance`, and if that finds it, a mend to measure."""
 
 from collections.abc import Callable
 
@@ -15,9 +15,6 @@ _BOUNDS = (-5.0, 5.0)  # in scales for a shift, and in logarithms for a factor
 
 Mended = tuple[Quantiles, Cause]
 """The forecasts with one fault mended, and the fault in words."""
-
-Suspicion = tuple[float, Callable[[], Mended]]
-"""The p-value of a fault's test, and the mend, which is worked out only if needed."""
 
 
 def best(trial: Trial, mended: Callable[[float], Quantiles], bounds: tuple[float, float] = _BOUNDS) -> float:

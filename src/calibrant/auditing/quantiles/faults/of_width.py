@@ -8,33 +8,31 @@ from scipy import special
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.quantiles.coverage import Trial
-from calibrant.auditing.quantiles.faults.mending import REPAIR, Mended, Suspicion, best, other_half, persists
+from calibrant.auditing.quantiles.faults.mending import REPAIR, Mended, best, other_half, persists
 from calibrant.core.arrays import Floats
 from calibrant.core.wording import nominal, percent, times
 from calibrant.forecasts.checks import TOLERANCE
 from calibrant.forecasts.numbers import Quantiles
 
 
-def widths(trial: Trial) -> Suspicion:
+def widths(trial: Trial, significance: float) -> Mended | None:
     """All intervals are too narrow, or all too wide."""
     given, fell = trial.table.quantiles, [trial.outcomes(claim) for claim in trial.claims]
     too_many = sum(own.outside - own.claim.rate * own.stated for own in fell)
     too_few = sum(own.claim.rate * own.stated - own.not_inside for own in fell)
-
-    def mend() -> Mended:
-        factor = float(np.exp(best(trial, lambda log: given.rescaled(np.exp(log)))))
-        kind, change = ("narrow", "wider") if factor > 1 else ("wide", "narrower")
-        return given.rescaled(factor), Cause(
-            f"too_{kind}",
-            f"The intervals are too {kind} throughout",
-            f"They would score best if they were {times(max(factor, 1 / factor))} {change}.",
-            f"Size the intervals by the errors of a backtest, not by those of the fit. {REPAIR}",
-        )
-
-    return 2 * min(trial.above_zero(np.asarray(terms)) for terms in (too_many, too_few)), mend
+    if 2 * min(trial.above_zero(np.asarray(terms)) for terms in (too_many, too_few)) > significance:
+        return None
+    factor = float(np.exp(best(trial, lambda log: given.rescaled(np.exp(log)))))
+    kind, change = ("narrow", "wider") if factor > 1 else ("wide", "narrower")
+    return given.rescaled(factor), Cause(
+        f"too_{kind}",
+        f"The intervals are too {kind} throughout",
+        f"They would score best if they were {times(max(factor, 1 / factor))} {change}.",
+        f"Size the intervals by the errors of a backtest, not by those of the fit. {REPAIR}",
+    )
 
 
-def horizon(trial: Trial) -> Suspicion:
+def horizon(trial: Trial, significance: float) -> Mended | None:
     """The widths do not grow as the errors do."""
     ahead = trial.table.horizon
     log = np.log(ahead - min(ahead.min() - 1, 0))
@@ -44,21 +42,18 @@ def horizon(trial: Trial) -> Suspicion:
         for sign in (1, -1)
     )
     # Each test's share of the risk. Widths seldom grow too fast, so that gets least.
-    p_value = min(_grows_at_first_step(trial) / 0.5, slowly / 0.4, fast / 0.1)
-
-    def mend() -> Mended:
-        quantiles, growth = _tilted(trial, log)
-        slow = growth > 1
-        return quantiles, Cause(
-            "horizon",
-            f"The widths grow too {'slowly' if slow else 'fast'} with the horizon",
-            f"Measured in stated widths, errors are {times(growth if slow else 1 / growth)} "
-            f"{'larger' if slow else 'smaller'} at horizon {ahead.max():g} than at horizon {ahead.min():g}.",
-            f"Size the intervals for each horizon separately. {REPAIR}",
-            ("horizon",),
-        )
-
-    return p_value, mend
+    if min(_grows_at_first_step(trial) / 0.5, slowly / 0.4, fast / 0.1) > significance:
+        return None
+    quantiles, growth = _tilted(trial, log)
+    slow = growth > 1
+    return quantiles, Cause(
+        "horizon",
+        f"The widths grow too {'slowly' if slow else 'fast'} with the horizon",
+        f"Measured in stated widths, errors are {times(growth if slow else 1 / growth)} "
+        f"{'larger' if slow else 'smaller'} at horizon {ahead.max():g} than at horizon {ahead.min():g}.",
+        f"Size the intervals for each horizon separately. {REPAIR}",
+        ("horizon",),
+    )
 
 
 def _grows_at_first_step(trial: Trial) -> float:
@@ -80,53 +75,51 @@ def _grows_at_first_step(trial: Trial) -> float:
     return pairs.above_zero(noise - noise.mean() + np.log(far_size.mean() / near_size.mean()))
 
 
-def drift(trial: Trial) -> Suspicion:
+def drift(trial: Trial, significance: float) -> Mended | None:
     """The errors have grown or shrunk over time, and the widths have not."""
     date, sizes = trial.overlap.date.astype(float), _ranked_sizes(trial)
-
-    def mend() -> Mended:
-        quantiles, growth = _tilted(trial, date)
-        return quantiles, Cause(
-            "drift",
-            f"The errors have {'grown' if growth > 1 else 'shrunk'} over time, and the widths have not",
-            f"Measured in stated widths, errors are {times(max(growth, 1 / growth))} "
-            f"{'larger' if growth > 1 else 'smaller'} at the last origin than at the first.",
-            "Size the intervals by recent errors, and keep the repair current with calibrant update.",
-        )
-
-    return 2 * min(trial.overlap.rise_together(sign * date, sizes) for sign in (1, -1)), mend
+    if 2 * min(trial.overlap.rise_together(sign * date, sizes) for sign in (1, -1)) > significance:
+        return None
+    quantiles, growth = _tilted(trial, date)
+    return quantiles, Cause(
+        "drift",
+        f"The errors have {'grown' if growth > 1 else 'shrunk'} over time, and the widths have not",
+        f"Measured in stated widths, errors are {times(max(growth, 1 / growth))} "
+        f"{'larger' if growth > 1 else 'smaller'} at the last origin than at the first.",
+        "Size the intervals by recent errors, and keep the repair current with calibrant update.",
+    )
 
 
-def series_widths(trial: Trial) -> Suspicion:
+def series_widths(trial: Trial, significance: float) -> Mended | None:
     """Some series are given too little width, and others too much."""
-    sizes, roots = _ranked_sizes(trial), _roots(trial)
-
-    def mend() -> Mended:
-        factor = (1 + other_half(trial, roots / roots.mean() - 1)) ** 2
-        low, high = np.quantile(factor, [0.05, 0.95])
-        choices = (trial.table.quantiles.rescaled(factor / fixed) for fixed in (low, 1.0, high))
-        return min(choices, key=trial.loss), Cause(
-            "series_widths",
-            "The widths suit some series and not others",
-            f"Measured in stated widths, errors are {times(high / low)} larger in some than in others.",
-            f"Size each series' intervals by its own errors. {REPAIR}",
-            trial.table.layout.series or (),
-        )
-
-    return persists(trial, sizes), mend
+    if persists(trial, _ranked_sizes(trial)) > significance:
+        return None
+    roots = _roots(trial)
+    factor = (1 + other_half(trial, roots / roots.mean() - 1)) ** 2
+    low, high = np.quantile(factor, [0.05, 0.95])
+    choices = (trial.table.quantiles.rescaled(factor / fixed) for fixed in (low, 1.0, high))
+    return min(choices, key=trial.loss), Cause(
+        "series_widths",
+        "The widths suit some series and not others",
+        f"Measured in stated widths, errors are {times(high / low)} larger in some than in others.",
+        f"Size each series' intervals by its own errors. {REPAIR}",
+        trial.table.layout.series or (),
+    )
 
 
-def heavy_tails(trial: Trial) -> Suspicion:
+def heavy_tails(trial: Trial, significance: float) -> Mended | None:
     """With the inner interval put right, the outer one is still missed too often."""
     given, intervals = trial.table.quantiles, [claim for claim in trial.claims if claim.side == "both"]
     if len(intervals) < 2:
-        return 1.0, widths(trial)[1]
+        return None
     inner, outer = intervals[(len(intervals) - 1) // 2], intervals[-1]
     lower, upper = inner.bounds(given)
     with np.errstate(invalid="ignore", divide="ignore"):
         reach = np.abs(trial.table.y - (lower + upper) / 2) / ((upper - lower) / 2)
     factor = np.quantile(reach[np.isfinite(reach)], inner.level) if np.isfinite(reach).any() else 1.0
     fell = outer.outcomes(given.rescaled(factor), trial.table.y)
+    if trial.above_zero(fell.outside - outer.rate * (1 + TOLERANCE) * fell.stated) > significance:
+        return None
     normal_scores = np.abs(special.ndtri(np.clip(given.levels, 1e-4, 1 - 1e-4)))
     beyond = np.maximum(normal_scores - special.ndtri(0.5 + inner.level / 2), 0)
 
@@ -134,16 +127,13 @@ def heavy_tails(trial: Trial) -> Suspicion:
         centre = given.centre[:, None]
         return replace(given, values=centre + (given.values - centre) * np.exp(np.clip(log, 0, 0.5) * beyond))
 
-    def mend() -> Mended:
-        return stretched(best(trial, stretched, (0.0, 0.5))), Cause(
-            "heavy_tails",
-            "Large errors are commoner than the outer quantiles allow",
-            f"Even with the {nominal(inner.level)} intervals put right, the {nominal(outer.level)} intervals "
-            f"would cover {percent(1 - fell.share(fell.outside))}.",
-            f"Take the quantiles from past errors, not from a normal distribution. {REPAIR}",
-        )
-
-    return trial.above_zero(fell.outside - outer.rate * (1 + TOLERANCE) * fell.stated), mend
+    return stretched(best(trial, stretched, (0.0, 0.5))), Cause(
+        "heavy_tails",
+        "Large errors are commoner than the outer quantiles allow",
+        f"Even with the {nominal(inner.level)} intervals put right, the {nominal(outer.level)} intervals "
+        f"would cover {percent(1 - fell.share(fell.outside))}.",
+        f"Take the quantiles from past errors, not from a normal distribution. {REPAIR}",
+    )
 
 
 def _ranked_sizes(trial: Trial) -> Floats:
