@@ -105,7 +105,8 @@ def full(out, quick):
     )
     print_table("Our figures beside the published ones", ["", "Published", "Ours"], _comparison(result))
     for columns in (["table", "input_set"], ["train_size"]):
-        print_table(f"By {' and '.join(columns)}", *summary.figures_table(result, *columns))
+        figures = summary.figures_table(result, *columns)
+        print_table(f"By {' and '.join(columns)}", figures.header, figures.rows)
     for title, table in {
         "Coverage in ten ranges of the one input": result.ranges(),
         "Corrected for multiple testing": result.significance(),
@@ -180,10 +181,9 @@ def repair(out, quick):
         full(out, quick)
         result = read_study(out)
     result = replace(result, finished=result.finished.query("train_size == 1000"))
-    print_table(
-        f"Repair of {result.models:,} models on 1,000 rows, {result.failed} failed",
-        *summary.repair_table(result),
-    )
+    both = summary.repair_table(result)
+    title = f"Repair of {result.models:,} models on 1,000 rows, {result.failed} failed"
+    print_table(title, both.header, both.rows)
     raw, repaired = result.by("table"), result.by("table", repaired=True)
     print_table(
         "Repair by table",

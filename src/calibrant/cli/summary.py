@@ -4,7 +4,7 @@ import shutil
 import textwrap
 
 from calibrant.cli import output
-from calibrant.report.page import Block, Bullets, Callout, Fold, Page, Table, Text
+from calibrant.report.page import Block, Bullets, Callout, Page, Section, Table, Text
 
 _WIDEST = 110
 
@@ -17,8 +17,8 @@ def print_page(page: Page) -> None:
     labels = max((len(fact.label) for fact in page.facts), default=0)
     for fact in page.facts:
         output.say(f"  {fact.label:<{labels}}  {fact.value:<9} {fact.note}")
-    for section in page.sections:
-        if section.blocks and not section.folded:
+    for section in page.contents:
+        if not section.folded:
             output.heading(section.title)
             for block in section.blocks:
                 _print_block(block)
@@ -44,7 +44,7 @@ def _print_block(block: Block) -> None:
             output.table(block.header, block.rows, block.text_columns)
             if block.caption:
                 _paragraph(block.caption)
-        case Fold():
+        case Section():
             _paragraph(f"{block.title}: see the report.")
 
 

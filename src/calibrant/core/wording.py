@@ -1,7 +1,7 @@
 """Numbers and lists as a person would write them."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 _TIME_UNITS = (("year", 365.25), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86_400))
 
@@ -15,6 +15,11 @@ def percent(share: float, digits: int = 1) -> str:
     if 0 < share < 1 and (rounded := round(100 * share, digits)) in (0, 100):
         return "over 99.9999%" if rounded else "under 0.0001%"
     return f"{100 * share:.{digits}f}%"
+
+
+def span(low: float, high: float, show: Callable[[float], str] = percent) -> str:
+    """Two confidence limits."""
+    return f"{show(low)} to {show(high)}"
 
 
 def chance(probability: float) -> str:

@@ -1,25 +1,32 @@
 """What the reports of all kinds of audit share."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import pandas as pd
 
 from calibrant.auditing.result import Audit, Judged, Place, RowAudit
 from calibrant.auditing.verdict import Judgement
-from calibrant.core.wording import amount, chance, column_name, counted, listing, nominal, p_value, percent
+from calibrant.core.wording import (
+    column_name,
+    counted,
+    listing,
+    nominal,
+    p_value,
+    percent,
+    span,
+)
 from calibrant.forecasts.comparison import SIGNIFICANCE
 from calibrant.report.page import Block, Bullets, Fact, Page, Section, Table, Tone
+from calibrant.report.tables import cut_short, frame_table
 
 if TYPE_CHECKING:
     from calibrant.auditing.quantiles.result import ForecastAudit
 
 MOST_LISTED = 40
-_NOTES = "Notes"  # a full page lists them with the rules of the method
 COVERAGE = {"coverage": "Coverage", "limits": "95% limits"}
-_FORMATS: dict[str, Callable[..., str]] = {"n": "{:,}".format, "expected": chance, "observed": chance}
 Result = TypeVar("Result", bound=Audit, contravariant=True)
 
 
@@ -53,26 +60,20 @@ def audit_summary(
         next_step=next_step,
         command=command,
         facts=facts,
-        sections=[*sections, notes(result)],
+        sections=sections,
+        notes=result.notes,
     )
 
 
-def full_page(summary: Page, glance: Sequence[Block], rules: Sequence[str], *details: Section) -> Page:
-    """The pictures, the summary's sections, the details, the method, and what is folded."""
-    leading = [section for section in summary.sections if section.title != _NOTES]
-    method = Section("How this was measured", [Bullets(rules)])
-    sections = [Section("At a glance", glance), *leading, *details, method]
-    return replace(summary, sections=sorted(sections, key=lambda section: section.folded))
+def full_page(summary: Page, glance: Iterable[Block], rules: Iterable[str], *details: Section) -> Page:
+    """The pictures, the summary's sections, the details, and the notes with the rules of the method."""
+    method = Section("How this was measured", Bullets([*summary.notes, *rules]))
+    return replace(summary, notes=()).extended(*details, method, first=Section("At a glance", *glance))
 
 
 def title(result: Audit, of: str = "") -> str:
     """The target, and what was audited."""
     return ", ".join(filter(None, [f"Audit of {of}{column_name(result.target)}", result.source]))
-
-
-def notes(result: Audit) -> Section:
-    """Empty, and so not shown, if there are none."""
-    return Section(_NOTES, [Bullets(result.notes)] if result.notes else [])
 
 
 def tone_of(result: "RowAudit[Judged, Place] | ForecastAudit") -> Tone:
@@ -110,11 +111,6 @@ def ranking_line(scores: pd.DataFrame, rivals: str) -> str:
     return f"Of {len(scores)} {rivals}, {best} scores best, {lead}."
 
 
-def span(low: float, high: float, show: Callable[[float], str] = percent) -> str:
-    """Two confidence limits."""
-    return f"{show(low)} to {show(high)}"
-
-
 def coverage_facts(judgement: Judgement) -> list[Fact]:
     """The coverage with its limits, and the promise."""
     limits = f"{span(judgement.low, judgement.high)}, with {nominal(judgement.confidence)} confidence"
@@ -124,22 +120,12 @@ def coverage_facts(judgement: Judgement) -> list[Fact]:
     ]
 
 
-def frame_table(
-    frame: pd.DataFrame, headings: Mapping[str, str], caption: str = "", text_columns: int = 1
-) -> Table:
-    """Some columns of a result's table, under their headings. "limits" stands for `low` and `high`."""
-    labels = list(headings)[:text_columns]
-
-    def cell(row: Mapping[str, Any], name: str) -> str:
-        if name == "limits":
-            return span(row["low"], row["high"], percent if "coverage" in row else chance)
-        if name in labels or isinstance(row[name], str):
-            return str(row[name]).removesuffix(" 00:00:00")
-        show = percent if name.startswith("coverage") else _FORMATS.get(name, amount)
-        return show(row[name])
-
-    rows = [[cell(row, name) for name in headings] for row in frame.to_dict("records")]
-    return Table(list(headings.values()), rows, caption, text_columns)
+def ranking_table(scores: pd.DataFrame, headings: Mapping[str, str], gaps: Iterable[str], how: str) -> Table:
+    """Several models, with the test of each one's gap from the best. `how` says how they were ranked."""
+    tests = [f"{gap} ({p_value(p)})" for gap, p in zip(gaps, scores["p_value"], strict=True)]
+    caption = f"{how} The rest of this audit is about {scores['model'][0]}."
+    gaps_shown = scores.assign(gap=["best", *tests[1:]])
+    return frame_table(gaps_shown, {**headings, "gap": "Against the best"}, caption, 2)
 
 
 def breakdown(name: str, table: pd.DataFrame, headings: Mapping[str, str]) -> Section:
@@ -148,10 +134,16 @@ def breakdown(name: str, table: pd.DataFrame, headings: Mapping[str, str]) -> Se
         shown, which = table.nsmallest(MOST_LISTED, "high"), "least covered"
     else:
         shown, which = table.nlargest(MOST_LISTED, "n"), "commonest"
-    caption = f"The {MOST_LISTED} {which} of {len(table):,} values. The JSON output holds all of them."
+    caption = cut_short(len(shown), len(table), which)
     headings = {"value": column_name(name), "n": "Rows", **headings}
-    listed = frame_table(shown.sort_index(), headings, caption if len(shown) < len(table) else "")
-    return Section(f"By {column_name(name)}", [listed])
+    listed = frame_table(shown.sort_index(), headings, caption and f"{caption} The JSON output holds all.")
+    return Section(f"By {column_name(name)}", listed)
+
+
+def class_table(by_class: pd.DataFrame, headings: Mapping[str, str]) -> Table:
+    """The rows, and the figures in `headings`, for the commonest classes."""
+    shown = by_class.nlargest(MOST_LISTED, "n").sort_index()
+    return frame_table(shown, {"class": "True class", "n": "Rows", **headings})
 
 
 def saving_command(result: Audit) -> str:
@@ -162,7 +154,7 @@ def saving_command(result: Audit) -> str:
     return f'save_model({model}, "repair.calibrant")'
 
 
-def use_saved(result: Audit) -> tuple[str, str]:
+def use_saved(path: str) -> tuple[str, str]:
     """The next step once a model of rows is saved."""
-    command = f"calibrant predict {shlex.quote(result.saved_as)} NEW_ROWS.csv --out predictions.csv"
+    command = f"calibrant predict {shlex.quote(path)} NEW_ROWS.csv --out predictions.csv"
     return "Use the saved model on new rows.", command

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from calibrant.auditing.cause import Cause
 from calibrant.core.wording import percent
-from calibrant.report.page import Block, Callout, Fold, Text
+from calibrant.report.page import Block, Callout, Section, Text
 
 
 def why_line(causes: Sequence[Cause], harm: str = "excess misses") -> str:
@@ -19,15 +19,12 @@ def why_blocks(causes: Sequence[Cause], harm: str = "excess misses") -> list[Blo
         lines = [cause.evidence + _share(cause, harm), f"Remedy: {cause.remedy}"]
         return Callout(cause.title, lines, "unsure")
 
-    if not causes:
-        return []
-    major = [causes[0], *(cause for cause in causes[1:] if not cause.minor)]
+    major = [*causes[:1], *(cause for cause in causes[1:] if not cause.minor)]
+    minor = [callout(cause) for cause in causes if cause not in major]
     blocks: list[Block] = [callout(cause) for cause in major]
     if sum(cause.share is not None for cause in major) > 1:
         blocks.append(Text("Causes overlap, so their shares need not add up to 100%.", quiet=True))
-    if minor := [callout(cause) for cause in causes if cause not in major]:
-        blocks.append(Fold(f"Smaller causes ({len(minor)})", minor))
-    return blocks
+    return [*blocks, Section(f"Smaller causes ({len(minor)})", *minor)] if causes else []
 
 
 def _share(cause: Cause, harm: str) -> str:

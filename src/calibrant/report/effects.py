@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from calibrant.auditing.effects import Effect
 from calibrant.core.wording import amount, column_name, percent
-from calibrant.report.page import Block, Chart, Charts, Table, Text
+from calibrant.report.page import Block, Chart, Table, Text
 from calibrant.report.style import BLUE, SMALL, Margins, drawing, heading, labelled_rows, shorten
 
 MOST_INPUTS = 8
@@ -34,7 +34,7 @@ def effect_blocks(effects: Sequence[Effect], target: str) -> list[Block]:
     )
     return [
         Table(["Input", "Moves the prediction by", "Share"], rows, moves),
-        Charts([Chart(_figure(effect, (low - margin, high + margin))) for effect in curves], "small"),
+        *(Chart(_figure(effect, (low - margin, high + margin))) for effect in curves),
         Text(caution, quiet=True),
     ]
 

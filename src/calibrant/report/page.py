@@ -1,7 +1,8 @@
 """The one report frame. A report is a `Page` of plain values; the template escapes all of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from calibrant import __version__
@@ -11,6 +12,7 @@ if TYPE_CHECKING:  # the terminal shows a page too, and loads neither matplotlib
     from matplotlib.figure import Figure
 
 Tone = Literal["good", "bad", "unsure", "neutral"]
+_SMALL_INCHES = 4
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,12 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """A figure and what to see in it."""
+    """A figure and what to see in it. Neighbours share a row, unless they are `wide`."""
 
+    kind: ClassVar[str] = "chart"
     figure: "Figure"
     caption: str = ""
+    wide: bool = False
 
     def svg(self) -> "Markup":
         """The figure as inline SVG. matplotlib escapes its text."""
@@ -76,34 +80,36 @@ class Chart:
         return Markup(as_svg(self.figure))
 
 
-@dataclass(frozen=True)
-class Charts:
-    """Figures side by side, as many as fit: two on a desktop, three if `small`, one if `wide`."""
-
-    kind: ClassVar[str] = "charts"
-    items: Sequence[Chart]
-    size: Literal["small", "normal", "wide"] = "normal"
-
-
-@dataclass(frozen=True)
-class Fold:
-    """Blocks of little weight, which open on a click."""
-
-    kind: ClassVar[str] = "fold"
-    title: str
-    blocks: Sequence["Block"]
-
-
-Block = Text | Bullets | Callout | Table | Charts | Fold
-
-
-@dataclass(frozen=True)
 class Section:
-    """A heading and its blocks. A `folded` section opens on a click."""
+    """A heading, and those of the blocks that hold anything. A `folded` section opens on a click."""
 
-    title: str
-    blocks: Sequence[Block]
-    folded: bool = False
+    kind: ClassVar[str] = "section"
+
+    def __init__(self, title: str, *blocks: "Block | None", folded: bool = False) -> None:
+        self.title, self.folded = title, folded
+        self.blocks = [block for block in blocks if block is not None and not _is_empty(block)]
+
+    def runs(self) -> list[tuple[str, list["Block"]]]:
+        """The blocks, with neighbouring charts of one size together under the name of that size."""
+        return [(size, list(run)) for size, run in groupby(self.blocks, _chart_size)]
+
+
+Block = Text | Bullets | Callout | Table | Chart | Section
+
+
+def _is_empty(block: Block) -> bool:
+    match block:
+        case Text(text="") | Bullets(items=[]) | Table(rows=[]) | Section(blocks=[]):
+            return True
+    return False
+
+
+def _chart_size(block: Block) -> str:
+    if not isinstance(block, Chart):
+        return ""
+    if block.wide:
+        return "wide"
+    return "small" if block.figure.get_figwidth() < _SMALL_INCHES else "normal"
 
 
 @dataclass(frozen=True)
@@ -112,10 +118,11 @@ class Page:
 
     title: str
     headline: str
-    summary: str
-    tone: Tone
-    facts: Sequence[Fact]
-    sections: Sequence[Section]
+    summary: str = ""
+    sections: Sequence[Section] = ()
+    tone: Tone = "neutral"
+    facts: Sequence[Fact] = ()
+    notes: Sequence[str] = ()
     where: str = ""
     why: str = ""
     next_step: str = ""
@@ -127,6 +134,20 @@ class Page:
         """The first screen's questions that have an answer."""
         answers = [("Where", self.where), ("Why", self.why), ("Next", self.next_step)]
         return [(question, answer) for question, answer in answers if answer]
+
+    @property
+    def contents(self) -> list[Section]:
+        """The sections that hold anything: the open ones, the notes, and the folded ones."""
+        sections = [*self.sections, Section("Notes", Bullets(self.notes))]
+        return sorted((own for own in sections if own.blocks), key=lambda section: section.folded)
+
+    def extended(self, *details: Section, first: Section | None = None) -> "Page":
+        """The page with more sections. One with the title of an earlier one continues it."""
+        merged: dict[str, Section] = {}
+        for section in filter(None, [first, *self.sections, *details]):
+            earlier = merged[section.title].blocks if section.title in merged else []
+            merged[section.title] = Section(section.title, *earlier, *section.blocks, folded=section.folded)
+        return replace(self, sections=list(merged.values()))
 
     def html(self) -> str:
         """One self-contained document, with no scripts and nothing to fetch."""

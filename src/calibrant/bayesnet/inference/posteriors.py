@@ -19,7 +19,7 @@ _COSTLY = 1e8
 class Marginals(Mapping[str, pd.Series], Reportable):
     """The posterior of every node. `probabilities` holds them end to end, in the order of the nodes."""
 
-    report_page: ClassVar[str] = "bayesnet.questions:marginals_page"
+    report_page: ClassVar[str] = "bayesnet.questions:posteriors_page"
 
     def __init__(self, layout: Layout, probabilities: np.ndarray) -> None:
         self._layout = layout

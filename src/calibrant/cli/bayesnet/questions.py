@@ -6,7 +6,6 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from calibrant.cli import output
 from calibrant.cli.bayesnet.options import (
     USUAL,
     Findings,
@@ -48,21 +47,18 @@ def query(
     do
         Interventions such as Smoker=no: the node is set from outside, which says nothing about its causes.
     """
-    from calibrant.report.bayesnet.questions import posterior_table
+    from calibrant.report.bayesnet.questions import posteriors_page
 
     net, observed, wanted = options.read(network), joined(evidence), [*nodes, *(target or ())]
     net = net.intervene(joined(do)) if do else net
     named = {name: net.query(name, observed).to_dict() for name in wanted}
     posteriors = named or net.marginals(observed).to_dict()
     logarithm = net.evidence_probability(observed, log=True)
-    if options.json:
-        probability = math.exp(min(logarithm, _LARGEST_LOG))
-        chance = {"evidence_probability": probability, "log_evidence_probability": logarithm}
-        return output.print_json({"evidence": observed, "do": joined(do), **chance, "posteriors": posteriors})
-    if observed:
-        output.say(f"P({observed}) = {log_fraction(logarithm)}\n")
-    table = posterior_table(posteriors)
-    output.table(table.header, table.rows, table.text_columns)
+    probability = math.exp(min(logarithm, _LARGEST_LOG))
+    chance = {"evidence_probability": probability, "log_evidence_probability": logarithm}
+    data = {"evidence": observed, "do": joined(do), **chance, "posteriors": posteriors}
+    summary = f"P({observed}) = {log_fraction(logarithm)}" if observed else "Nothing is observed."
+    options.print(data, posteriors_page(posteriors, summary))
 
 
 def explain(

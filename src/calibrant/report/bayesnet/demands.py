@@ -1,7 +1,7 @@
 """What the reports of tuning and learning share: demands, their conflicts, and changed rows."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,7 @@ from calibrant.bayesnet.tuning.conflicts import Obstacle
 from calibrant.bayesnet.tuning.result import ChangedNetwork
 from calibrant.core.wording import amount, fraction, listing
 from calibrant.report.page import Block, Callout, Fact, Table
+from calibrant.report.tables import cut_short
 
 Cell = Callable[[pd.Series], str]
 
@@ -32,11 +33,6 @@ def network_path(network: Network) -> str:
     return network.source.path if network.source else "NETWORK"
 
 
-def first_rows(shown: int, total: int, which: str) -> str:
-    """The caption of a table that is cut short."""
-    return f"The {shown:,} {which} of {total:,}." if total > shown else ""
-
-
 def numbering(result: ChangedNetwork) -> dict[str, str]:
     """Each demand's number, by which the tables refer to it."""
     return {demand: str(k) for k, demand in enumerate(dict.fromkeys(result.demands["demand"]), 1)}
@@ -48,10 +44,10 @@ def demands_met(result: ChangedNetwork) -> Fact:
     return Fact("Demands met", f"{met.sum()} of {len(met)}")
 
 
-def demand_blocks(result: ChangedNetwork) -> list[Block]:
+def demand_blocks(result: ChangedNetwork) -> Iterator[Block]:
     """Each stated number before and after, then the conflicts."""
     if result.demands.empty:
-        return []
+        return
     number, rows = numbering(result), []
     for row in result.demands.itertuples():
         met = "yes" if row.met else f"{'soft, ' if row.soft else ''}off by {amount(row.shortfall)}"
@@ -62,16 +58,12 @@ def demand_blocks(result: ChangedNetwork) -> list[Block]:
     strict = result.demands[result.demands["margin"] > 0].drop_duplicates("demand")
     margins = [f"{fraction(row.margin)} in demand {number[row.demand]}" for row in strict.itertuples()]
     caption = f"A tie does not meet > or <. The margin is {listing(margins)}; set it with [margin 0.05]."
-    header = ("No.", "Quantity", "Wanted", "Before", "After", "Met")
-    blocks: list[Block] = [Table(header, rows, caption if margins else "", 2)]
-    blocks += [
-        Callout("Out of reach even alone", [obstacle.demand, why_out_of_reach(obstacle)], "bad")
-        for obstacle in result.obstacles
-    ]
+    yield Table(("No.", "Quantity", "Wanted", "Before", "After", "Met"), rows, caption if margins else "", 2)
+    for obstacle in result.obstacles:
+        yield Callout("Out of reach even alone", [obstacle.demand, why_out_of_reach(obstacle)], "bad")
     for conflict in (conflict for conflict in result.conflicts if len(conflict) > 1):
         lines = [f"{demand} ({'given up' if demand in result.unmet else 'kept'})" for demand in conflict]
-        blocks.append(Callout("In conflict: drop or weaken one of these", lines, "bad"))
-    return blocks
+        yield Callout("In conflict: drop or weaken one of these", lines, "bad")
 
 
 def why_out_of_reach(obstacle: Obstacle) -> str:
@@ -95,7 +87,7 @@ def why_unmet(result: ChangedNetwork) -> str:
     return ""
 
 
-def changed_rows(changes: pd.DataFrame, most: int, extra: dict[str, Cell]) -> list[Block]:
+def changed_rows(changes: pd.DataFrame, most: int, extra: dict[str, Cell]) -> Table:
     """A line for each changed entry. The first of a row names it, and gives the `extra` columns."""
     names = changes["row"].unique()
     lines = []
@@ -104,8 +96,8 @@ def changed_rows(changes: pd.DataFrame, most: int, extra: dict[str, Cell]) -> li
         first, *rest = [move for move in moves if move[1] != move[2]] or moves[:1]
         lines.append((name, *first, *(cell(own.iloc[0]) for cell in extra.values())))
         lines += [("", *move, *[""] * len(extra)) for move in rest]
-    caption = first_rows(most, len(names), "most changed rows")
-    return [Table(("Row", "State", "Before", "After", *extra), lines, caption, 2)] if lines else []
+    caption = cut_short(most, len(names), "most changed")
+    return Table(("Row", "State", "Before", "After", *extra), lines, caption, 2)
 
 
 def audit_command(result: ChangedNetwork) -> str:

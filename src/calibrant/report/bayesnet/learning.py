@@ -3,9 +3,9 @@
 import math
 
 from calibrant.bayesnet import LearningResult
-from calibrant.core.wording import amount, counted, fraction, listing, signed
+from calibrant.core.wording import amount, counted, fraction, listing, signed, span
 from calibrant.report.bayesnet import demands
-from calibrant.report.page import Block, Bullets, Fact, Page, Section, Tone
+from calibrant.report.page import Fact, Page, Section, Table, Tone
 
 SHOWN = 10
 # A sample that lacks the rare events shows a small gain with a narrow interval, even if the given network is
@@ -21,25 +21,24 @@ def learning_summary(result: LearningResult) -> Page:
     if held := result.held_out:
         interval = "per case"
         if math.isfinite(held["low"]):
-            interval += f"; 95% interval {signed(held['low'])} to {signed(held['high'])}"
+            interval += f"; 95% interval {span(held['low'], held['high'], signed)}"
         facts.append(Fact("Held-out gain", signed(held["gain"]), interval))
     facts.append(Fact("Iterations", f"{result.n_iterations:,}", "" if result.converged else "not converged"))
     if result.conditions:
         facts.append(demands.demands_met(result))
-    remarks = _remarks(result)
     sections = [
-        Section("Demands", demands.demand_blocks(result)),
-        Section("Changes that affect the most cases", change_blocks(result, SHOWN)),
-        Section("Notes", [Bullets(remarks)] if remarks else []),
+        Section("Demands", *demands.demand_blocks(result)),
+        Section("Changes that affect the most cases", change_table(result, SHOWN)),
     ]
     tables = listing(list(result.changes["node"].unique()[:3]))
     return Page(
         f"Learning of {demands.network_name(result.network)}",
         headline,
         _held_out(result),
+        sections,
         tone,
         facts,
-        sections,
+        _remarks(result),
         where=f"The changes that affect the most cases are in {tables}." if tables else "",
         why=demands.why_unmet(result) or _main_reason(result),
         next_step="Check the learned probabilities on new cases, for the node that you care about.",
@@ -47,7 +46,7 @@ def learning_summary(result: LearningResult) -> Page:
     )
 
 
-def change_blocks(result: LearningResult, most: int) -> list[Block]:
+def change_table(result: LearningResult, most: int) -> Table:
     """The changed rows, with the cases that reach each and what the old numbers were worth in cases."""
     extra = {"Cases": lambda row: amount(row.cases), "Resistance": lambda row: amount(row.resistance)}
     return demands.changed_rows(result.changes, most, extra)

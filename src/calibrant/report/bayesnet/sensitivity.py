@@ -4,8 +4,9 @@ import pandas as pd
 
 from calibrant.bayesnet import SensitivityResult
 from calibrant.core.wording import fraction, signed
-from calibrant.report.bayesnet.demands import command, first_rows, network_name, network_path
-from calibrant.report.page import Fact, Page, Section, Table
+from calibrant.report.bayesnet.demands import command, network_name, network_path
+from calibrant.report.page import Fact, Page, Section
+from calibrant.report.tables import frame_table
 
 
 def sensitivity_summary(result: SensitivityResult, top: int = 15) -> Page:
@@ -25,31 +26,24 @@ def sensitivity_summary(result: SensitivityResult, top: int = 15) -> Page:
             f"The most probable state turns from {leader} to {first.new_state} when {first.parameter} "
             f"moves from {fraction(first.value)} past {fraction(first.tipping_point)}."
         )
-    slopes = [
-        (row.parameter, fraction(row.value), signed(row.derivative)) for row in parameters[:top].itertuples()
-    ]
-    tips = [
-        (row.parameter, row.new_state, fraction(row.value), fraction(row.tipping_point))
-        for row in tipping[:top].itertuples()
-    ]
-    captions = first_rows(top, len(parameters), "steepest"), first_rows(top, len(tipping), "nearest")
-    steepest = Table(("Parameter", "Value", "Derivative"), slopes, captions[0])
-    nearest = Table(("Parameter", "New state", "Value", "Tips at"), tips, captions[1], 2)
+    slopes = {"parameter": "Parameter", "value": "Value", "derivative": "Derivative"}
+    steepest = frame_table(parameters, slopes, most=top, which="steepest", show=fraction)
+    tips = {"parameter": "Parameter", "new_state": "New state", "value": "Value", "tipping_point": "Tips at"}
+    nearest = frame_table(tipping, tips, text_columns=2, most=top, which="nearest", show=fraction)
     sections = [
-        Section("Steepest parameters", [steepest] if slopes else []),
-        Section(f"Where the most probable state stops being {leader}", [nearest] if tips else []),
+        Section("Steepest parameters", steepest),
+        Section(f"Where the most probable state stops being {leader}", nearest),
     ]
     where = why = ""
-    if slopes:
-        where = f"It depends most steeply on {slopes[0][0]}."
+    if len(parameters):
+        where = f"It depends most steeply on {parameters['parameter'].iloc[0]}."
         why = f"A rise of 0.01 there moves it by about {signed(parameters['derivative'].iloc[0] / 100)}."
     return Page(
         f"Sensitivity of {network_name(result.network)}",
         f"{result.query} = {fraction(result.probability)}",
         f"{len(result.parameters):,} of {size:,} parameters affect it. {firmness}",
-        "neutral",
-        facts,
         sections,
+        facts=facts,
         where=where,
         why=why,
         next_step="If you believe another value, find the least change that gives it.",

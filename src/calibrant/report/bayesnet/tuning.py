@@ -7,7 +7,8 @@ from calibrant.bayesnet.notation import assignment, probability_text
 from calibrant.bayesnet.scores import WHOLE_CASE
 from calibrant.core.wording import amount, counted, fraction, listing, signed
 from calibrant.report.bayesnet import demands
-from calibrant.report.page import Block, Callout, Fact, Page, Section, Table, Text, Tone
+from calibrant.report.page import Callout, Fact, Page, Section, Table, Tone
+from calibrant.report.tables import frame_table
 
 SHOWN = 15
 _SIDE_EFFECTS = 5
@@ -20,8 +21,8 @@ def tuning_summary(result: TuningResult) -> Page:
     changes = result.changes
     tone: Tone = "unsure" if _is_costly(result) else "good"
     sections = [
-        Section("Demands", demands.demand_blocks(result)),
-        Section("Changes", [*change_blocks(result, SHOWN), *_large_priors(changes)]),
+        Section("Demands", *demands.demand_blocks(result)),
+        Section("Changes", change_table(result, SHOWN), _large_priors(changes)),
         Section("On your cases", _on_cases(result)),
         Section("Side effects", _side_effects(result)),
         Section("Descent", _trace(result)),
@@ -32,9 +33,9 @@ def tuning_summary(result: TuningResult) -> Page:
         f"Tuning of {demands.network_name(result.network)}",
         _headline(result),
         " ".join([_outcome(result), *result.notes]),
+        sections,
         tone if result.satisfied else "bad",
         _facts(result),
-        sections,
         where=f"The changes are in {tables}." if tables else "",
         why=demands.why_unmet(result) or _main_reason(result),
         next_step=next_step,
@@ -42,7 +43,7 @@ def tuning_summary(result: TuningResult) -> Page:
     )
 
 
-def change_blocks(result: TuningResult, most: int) -> list[Block]:
+def change_table(result: TuningResult, most: int) -> Table:
     """The changed rows, each with the numbers of the demands that it serves."""
     number = demands.numbering(result)
 
@@ -132,18 +133,18 @@ def _is_costly(result: TuningResult) -> bool:
     return result.on_cases is not None and bool((result.on_cases["high"] < 0).any())
 
 
-def _large_priors(changes: pd.DataFrame) -> list[Block]:
+def _large_priors(changes: pd.DataFrame) -> Callout | None:
     lines = [
         f"{change.parameter} moves from {fraction(change.before)} to {fraction(change.after)}."
         for change in changes[changes["large_prior"]].drop_duplicates("node").itertuples()
     ]
     advice = "A prior says how common something is, so every query feels it. If you know it, lock it."
-    return [Callout("A large change to a prior", [*lines, advice], "unsure")] if lines else []
+    return Callout("A large change to a prior", [*lines, advice], "unsure") if lines else None
 
 
-def _on_cases(result: TuningResult) -> list[Block]:
+def _on_cases(result: TuningResult) -> Table | None:
     if result.on_cases is None:
-        return []
+        return None
     rows = []
     for row in result.on_cases.itertuples():
         name = "the whole case" if row.predicting == WHOLE_CASE else row.predicting
@@ -154,24 +155,23 @@ def _on_cases(result: TuningResult) -> list[Block]:
     caption += " Above zero, the demands make predictions worse."
     if impossible := result.on_cases["impossible"].iloc[0]:
         caption += f" Left out as impossible: {counted(round(impossible), 'case')}."
-    return [Table(("Predicting", "Cases", "Before", "After", "Cost"), rows, caption)]
+    return Table(("Predicting", "Cases", "Before", "After", "Cost"), rows, caption)
 
 
-def _side_effects(result: TuningResult) -> list[Block]:
-    rows = []
-    for row in result.side_effects.head(_SIDE_EFFECTS).itertuples():
-        name = probability_text(assignment(row.node, row.state), row.evidence)
-        rows.append((name, fraction(row.before), fraction(row.after), signed(row.change)))
-    caption = demands.first_rows(_SIDE_EFFECTS, len(result.side_effects), "largest")
-    shifts = Text("Other nodes' largest shifts, with no evidence or with that of a demand.")
-    return [shifts, Table(("Posterior", "Before", "After", "Shift"), rows, caption)] if rows else []
+def _side_effects(result: TuningResult) -> Table:
+    effects = result.side_effects
+    names = [probability_text(assignment(row.node, row.state), row.evidence) for row in effects.itertuples()]
+    headings = {"name": "Posterior", "before": "Before", "after": "After", "change": "Shift"}
+    caption = "Other nodes' largest shifts, with no evidence or with that of a demand."
+    named = effects.assign(name=names)
+    return frame_table(named, headings, caption, most=_SIDE_EFFECTS, show=fraction)
 
 
-def _trace(result: TuningResult) -> list[Block]:
+def _trace(result: TuningResult) -> Table | None:
     """The first steps of a descent, and its last."""
     if result.trace is None:
-        return []
+        return None
     shown = result.trace.loc[:, ~result.trace.columns.str.startswith("gradient ")].iloc[:, :6]
     shown = shown[(shown["step"] < _TRACED_STEPS) | (shown["step"] == shown["step"].max())]
     rows = [(str(row[0]), *map(fraction, row[1:])) for row in shown.itertuples(index=False)]
-    return [Table([name[0].upper() + name[1:] for name in shown.columns], rows)]
+    return Table([name[0].upper() + name[1:] for name in shown.columns], rows)

@@ -7,10 +7,13 @@ from calibrant.ensemble import Comparison, DecisionMap, Decomposition, Diversity
 from calibrant.ensemble.contest import BEST_MEMBER, combiner_names
 from calibrant.report.ensemble import figures
 from calibrant.report.ensemble.figures import loss_name, score_name
-from calibrant.report.page import Block, Chart, Charts, Fact, Page, Section, Table, Text, Tone
+from calibrant.report.page import Chart, Fact, Page, Section, Table, Text, Tone
+from calibrant.report.tables import cut_short, frame_table
 
 _MOST_ROWS = 30
-_MEASURES = {
+_PAIRS = {
+    "first": "Member",
+    "second": "Member",
     "disagreement": "Disagreement",
     "q": "Q statistic",
     "double_fault": "Double fault",
@@ -31,37 +34,31 @@ def comparison_page(comparison: Comparison) -> Page:
         facts.append(Fact("Best single member", amount(single), "chosen inside each fold"))
     facts.append(Fact("Members", f"{comparison.member_scores.shape[1]:,}"))
     facts.append(Fact("Rows", f"{comparison.n:,}", f"in {n_folds} folds"))
-    header = ["Combiner", heading, "Spread over folds"]
-    cells = [[row.combiner, amount(sign * row.score), amount(row.std)] for row in ranking.itertuples()]
+    headings = {"combiner": "Combiner", "score": heading, "std": "Spread over folds"}
+    ranking = ranking.assign(score=sign * ranking["score"])
     if BEST_MEMBER in comparison.scores:
-        header.append("Folds won")
-        for line, won in zip(cells, ranking["folds_won"], strict=True):
-            line.append("" if line[0] == BEST_MEMBER else f"{won} of {n_folds}")
+        headings["won"] = "Folds won"
+        ranking["won"] = ranking["folds_won"].map(lambda won: f"{won} of {n_folds}")
+        ranking.loc[ranking["combiner"] == BEST_MEMBER, "won"] = ""
+    chart = Chart(figures.plot_scores(comparison), "Dots are folds; diamonds are their means.")
+    winning = "A combiner wins a fold by scoring better than the best single member."
     members = comparison.member_scores.mean().sort_values(ascending=False).iloc[:_MOST_ROWS]
-    weights = Table(
-        ["Member", heading, *comparison.weights.index],
-        [
-            [name, amount(sign * score), *(percent(weight, 0) for weight in comparison.weights[name])]
-            for name, score in members.items()
-        ],
-        "Each member alone, and the weight that each combiner gives it, averaged over the folds.",
-    )
-    scores: list[Block] = [
-        Charts([Chart(figures.plot_scores(comparison), "Dots are folds; diamonds are their means.")]),
-        Table(header, cells, "A combiner wins a fold by scoring better than the best single member."),
+    rows = [
+        [name, amount(sign * score), *(percent(weight, 0) for weight in comparison.weights[name])]
+        for name, score in members.items()
     ]
+    caption = "Each member alone, and the weight that each combiner gives it, averaged over the folds."
+    weights = Table(["Member", heading, *comparison.weights.index], rows, caption)
     return Page(
         title="Combiners compared",
         headline=headline,
-        summary=(
-            "Weights, final models and the best member were learned inside each training fold, so no score "
-            "has seen its own test rows. The top score of several is still a little lucky."
-        ),
+        summary="Weights, final models and the best member were learned inside each training fold, so no "
+        "score has seen its own test rows. The top score of several is still a little lucky.",
         tone=tone,
         facts=facts,
         sections=[
-            Section("Scores", scores),
-            Section("Members and their weights", [weights]),
+            Section("Scores", chart, frame_table(ranking, headings, winning)),
+            Section("Members and their weights", weights),
             *_diversity_sections(comparison.diversity),
         ],
         why=_why(comparison.diversity),
@@ -106,14 +103,13 @@ def decomposition_page(parts: Decomposition) -> Page:
         headline=f"Most of the loss is {'bias and noise' if mostly_bias else 'variance that members share'}",
         next_step=remedy,
         summary=f"Measured on {parts.n:,} test rows over {parts.n_rounds} resampled training sets.",
-        tone="neutral",
         facts=[
             Fact("Loss", amount(parts.loss), loss_name(parts.task)),
             Fact("Bias", amount(parts.bias), "noise included"),
             Fact("Variance", amount(parts.variance), "of a member"),
             Fact("Diversity", amount(parts.diversity), "won back by combining"),
         ],
-        sections=[Section("The split", [Charts([Chart(figures.plot_decomposition(parts))])])],
+        sections=[Section("The split", Chart(figures.plot_decomposition(parts)))],
     )
 
 
@@ -123,14 +119,8 @@ def decision_page(decisions: DecisionMap) -> Page:
     if decisions.n_fixed:
         summary += " The other inputs are held at their median or commonest value."
     charts = [Chart(figures.plot_decisions(decisions, member)) for member in [None, *decisions.members]]
-    return Page(
-        title="Decision map",
-        headline=f"Predictions over {' and '.join(decisions.features)}",
-        summary=summary,
-        tone="neutral",
-        facts=[],
-        sections=[Section("The ensemble and its members", [Charts(charts, "small")])],
-    )
+    headline = f"Predictions over {' and '.join(decisions.features)}"
+    return Page("Decision map", headline, summary, [Section("The ensemble and its members", *charts)])
 
 
 def _conclusion(comparison: Comparison) -> tuple[str, Tone]:
@@ -160,47 +150,30 @@ def _why(diversity: Diversity) -> str:
 def _diversity_sections(diversity: Diversity) -> list[Section]:
     if diversity.pairs.empty:
         return []
+    places = (
+        "Members that predict alike lie close together. Their distance to the right of the truth is "
+        "error that they share, which no average removes; differences in height cancel."
+    )
     charts = [
-        Chart(
-            figures.plot_diversity_map(diversity),
-            "Members that predict alike lie close together. Their distance to the right of the truth is "
-            "error that they share, which no average removes; differences in height cancel.",
-        ),
-        Chart(
-            figures.plot_pairs(diversity), "Errors that correlate little cancel when members are combined."
-        ),
+        Chart(figures.plot_diversity_map(diversity), places),
+        Chart(figures.plot_pairs(diversity), "Errors that correlate little cancel in the ensemble."),
         Chart(figures.plot_size_curve(diversity), "Equal weights. The band holds 80% of the random choices."),
     ]
-    members = diversity.members.sort_values("contribution", ascending=False)
+    members, loss = diversity.members.sort_values("contribution", ascending=False), loss_name(diversity.task)
     if len(members) > _MOST_ROWS:
         members = members.iloc[[*range(_MOST_ROWS // 2), *range(-_MOST_ROWS // 2, 0)]]
-    contributions = Table(
-        ["Member", loss_name(diversity.task).capitalize(), "Contribution"],
-        [[row.member, amount(row.loss), amount(row.contribution)] for row in members.itertuples()],
-        _shown(len(members), len(diversity.members), "members that help and harm most"),
-    )
     rule = "vote" if diversity.task == "classification" else "mean"
     meaning = Text(
-        f"A contribution is how much the {loss_name(diversity.task)} of the members' {rule} rises when that "
-        f"member is left out. Below zero, the {rule} is better without it."
+        f"A contribution is how much the {loss} of the members' {rule} rises when that member is left out. "
+        f"Below zero, the {rule} is better without it."
     )
-    measures = [name for name in _MEASURES if name in diversity.pairs]
-    pairs = diversity.pairs.sort_values("disagreement").iloc[:_MOST_ROWS]
-    pair_table = Table(
-        ["Member", "Member", *(_MEASURES[name] for name in measures)],
-        [
-            [row["first"], row["second"], *(amount(row[name]) for name in measures)]
-            for _, row in pairs.iterrows()
-        ],
-        _shown(len(pairs), len(diversity.pairs), "most similar pairs"),
-        text_columns=2,
-    )
+    headings = {"member": "Member", "loss": loss.capitalize(), "contribution": "Contribution"}
+    caption = cut_short(len(members), len(diversity.members), "most helpful or harmful")
+    pairs = diversity.pairs.sort_values("disagreement")
+    measures = {name: heading for name, heading in _PAIRS.items() if name in pairs}
+    pair_table = frame_table(pairs, measures, text_columns=2, most=_MOST_ROWS, which="most similar")
     return [
-        Section("How the members differ", [Charts(charts)]),
-        Section("What each member adds", [meaning, contributions]),
-        Section("Pairs of members", [pair_table], folded=True),
+        Section("How the members differ", *charts),
+        Section("What each member adds", meaning, frame_table(members, headings, caption)),
+        Section("Pairs of members", pair_table, folded=True),
     ]
-
-
-def _shown(count: int, total: int, what: str) -> str:
-    return f"The {count} {what}, of {total:,}." if count < total else ""

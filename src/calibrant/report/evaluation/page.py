@@ -14,38 +14,29 @@ from calibrant.models.registry import MODELS
 from calibrant.report.evaluation import figures, summary
 from calibrant.report.evaluation.tables import class_grid, class_tables, pairs_table
 from calibrant.report.intervals.page import at_a_glance
-from calibrant.report.page import Block, Bullets, Chart, Charts, Fold, Page, Section, Table, Text
+from calibrant.report.page import Block, Bullets, Chart, Page, Section, Table, Text
 from calibrant.report.probabilities.figures import plot_reliability
 from calibrant.report.style import SMALL
 
 
 def evaluation_page(result: Evaluation) -> Page:
     """The whole report."""
-    page = summary.summary_page(result)
-    details = {
-        summary.TEST: _decisions,
-        summary.MODELS: _models,
-        summary.FEATURES: _features,
-        summary.AUDIT: _audit,
-    }
-    *sections, _ = (
-        replace(own, blocks=[*own.blocks, *details[own.title](result)]) if own.title in details else own
-        for own in page.sections
+    page = replace(summary.summary_page(result), notes=[*result.notes, *result.insight.notes])
+    return page.extended(
+        Section(summary.TEST, *_decisions(result)),
+        Section(summary.MODELS, *_models(result)),
+        Section(summary.FEATURES, *_features(result)),
+        Section(summary.AUDIT, *_audit(result)),
+        Section("Description length", *_description(result), folded=True),
+        Section("What more dimensions do", *_dimensions(result), folded=True),
     )
-    notes = [*result.notes, *result.insight.notes]
-    sections += [
-        Section("Notes", [Bullets(notes)] if notes else []),
-        Section("Description length", list(_description(result)), folded=True),
-        Section("What more dimensions do", list(_dimensions(result)), folded=True),
-    ]
-    return replace(page, sections=sections)
 
 
 def _decisions(result: Evaluation) -> Iterator[Block]:
     if not isinstance(errors := result.errors, ClassificationErrors):
         return
     if result.thresholds:
-        yield Charts(list(figures.threshold_charts(result.thresholds, bool(result.costs))), "small")
+        yield from figures.threshold_charts(result.thresholds, bool(result.costs))
     yield from class_tables(errors)
     if costs := result.costs:
         caption = "Each decision has the least expected cost."
@@ -53,22 +44,19 @@ def _decisions(result: Evaluation) -> Iterator[Block]:
 
 
 def _models(result: Evaluation) -> Iterator[Block]:
-    metric, insight, panels = result.metric, result.insight, []
+    metric, insight = result.metric, result.insight
     if result.comparison:
         caption = f"The winner's lead in {metric.words}, from a paired test on the rows of the search."
-        yield Fold("The winner against each other model", [pairs_table(result.comparison, caption)])
-    for model, rows in result.choice.table.dropna(subset="parameter").groupby("model", sort=False):
+        yield Section("The winner against each other model", pairs_table(result.comparison, caption))
+    sweeps = result.choice.table.dropna(subset="parameter")
+    if len(sweeps):
+        yield Text("A model overfits where the training error falls and the development error turns up.")
+    for model, rows in sweeps.groupby("model", sort=False):
         chosen = next(iter(rows["value"][rows["chosen"]]), None)
         labels = FAMILIES[model].setting, metric.words, model
-        figure = figures.error_curve(rows, *labels, chosen, metric.power, metric.is_share, SMALL)
-        panels.append(Chart(figure))
-    if panels:
-        yield Text(
-            "Where the training error goes on falling and the development error turns up, a model overfits."
-        )
-        yield Charts(panels, "small")
+        yield Chart(figures.error_curve(rows, *labels, chosen, metric.power, metric.is_share, SMALL))
 
-    classes, panels, refitted = result.task == "classes", [], MODELS[insight.decomposed].words
+    classes, refitted = result.task == "classes", MODELS[insight.decomposed].words
     if insight.learning_curve:
         curve = insight.learning_curve.table
         curve[["training", "development"]] = classes - curve[["training", "development"]]  # scores as errors
@@ -76,14 +64,12 @@ def _models(result: Evaluation) -> Iterator[Block]:
             curve, "training rows", _plain_measure(result), "Learning curve", percent=classes
         )
         caption = f"The error of {refitted} on fewer rows. If the blue line still falls, more rows will help."
-        panels.append(Chart(figure, caption))
+        yield Chart(figure, caption)
     if split := insight.bias_variance:
         caption = f"Bias and variance of {refitted}, from {split.n_rounds} resamples."
         if classes:
             caption += " Variance counts as negative in rows where it helps."
-        figure = figures.bias_variance_figure(split, FAMILIES[insight.decomposed].setting)
-        panels.append(Chart(figure, caption))
-    yield Charts(panels)
+        yield Chart(figures.bias_variance_figure(split, FAMILIES[insight.decomposed].setting), caption)
 
 
 def _features(result: Evaluation) -> Iterator[Block]:
@@ -91,7 +77,7 @@ def _features(result: Evaluation) -> Iterator[Block]:
     orders = (insight.selection or {}).items()
     yield Bullets([f"By {way} selection, best first: {', '.join(names)}." for way, names in orders])
     caption = "Green features beat every shuffled copy in most rounds; grey ones rarely do."
-    panels = [Chart(figures.relevance_figure(result.relevance), caption)]
+    yield Chart(figures.relevance_figure(result.relevance), caption)
     lines = {} if insight.reduction is None else _lines(result, insight.reduction, "method", "dimensions")
     if len(lines) > 1:
         level = ("all", lines.pop("all columns").iloc[0])
@@ -99,12 +85,9 @@ def _features(result: Evaluation) -> Iterator[Block]:
         labels = "dimensions kept", _plain_measure(result)
         figure = figures.lines_figure(lines, *labels, result.task == "classes", level=level)
         caption = "Nearest neighbours on fewer dimensions, chosen inside the folds. A linear model selects."
-        panels.append(Chart(figure, caption))
-    yield Charts(panels)
+        yield Chart(figure, caption)
     if insight.n < result.n_search:
-        yield Text(
-            f"Features, dimensions, bias and variance were studied on {row_count(insight.n)}.", quiet=True
-        )
+        yield Text(f"Features, dimensions, bias and variance come from {row_count(insight.n)}.", quiet=True)
 
 
 def _audit(result: Evaluation) -> Iterator[Block]:
@@ -113,18 +96,14 @@ def _audit(result: Evaluation) -> Iterator[Block]:
     elif result.probabilities and result.repaired:
         repaired = {} if result.probabilities is result.repaired else {"repaired": result.repaired.audit}
         figure = plot_reliability({"model's own": result.probabilities.audit} | repaired)
-        yield Charts([Chart(figure, "Probabilities that hold follow the diagonal, within the grey band.")])
+        yield Chart(figure, "Probabilities that hold follow the diagonal, within the grey band.")
 
 
 def _description(result: Evaluation) -> Iterator[Block]:
     if not (lengths := result.insight.description_length):
         return
-    yield Text(
-        "A model earns its place if describing it, and then the targets with its help, takes fewer bits."
-    )
-    yield Charts(
-        [Chart(figures.description_figure(own, SMALL)) for own in lengths if len(own.table) > 1], "small"
-    )
+    yield Text("A model earns its place if describing it, and the targets with its help, takes fewer bits.")
+    yield from (Chart(figures.description_figure(own, SMALL)) for own in lengths if len(own.table) > 1)
     rows = [
         [own.family, f"{own.size_name}: {own.best}", amount(own.table["total_bits"].min())] for own in lengths
     ]
@@ -133,24 +112,21 @@ def _description(result: Evaluation) -> Iterator[Block]:
 
 
 def _dimensions(result: Evaluation) -> Iterator[Block]:
-    insight, classes, panels = result.insight, result.task == "classes", []
+    insight, classes = result.insight, result.task == "classes"
     if insight.noise is not None:
         lines = _lines(result, insight.noise, "model", "added")
         figure = figures.lines_figure(lines, "noise columns added", _plain_measure(result), classes, SMALL)
-        panels.append(Chart(figure, "Columns of pure noise hurt a model that measures distances most."))
+        yield Chart(figure, "Columns of pure noise hurt a model that measures distances most.")
     if insight.distances is not None:
         lines = {"ratio": insight.distances.set_index("added")["ratio"]}
         figure = figures.lines_figure(lines, "noise columns added", "nearest ÷ farthest", True, SMALL)
-        caption = "In many dimensions a row's nearest neighbour is almost as far as its farthest."
-        panels.append(Chart(figure, caption))
+        yield Chart(figure, "In many dimensions a row's nearest neighbour is almost as far as its farthest.")
     if insight.cubes is not None:
         cubes = insight.cubes.set_index("dimensions")
         lines = dict(cubes.set_axis(["empty cubes", "rows in them", "error rate"], axis=1).items())
         figure = figures.lines_figure(lines, "columns used", "share", True, SMALL)
         cut = "" if classes else " The target is cut at its median."
-        panels.append(Chart(figure, f"Each column is cut in four, and each cube predicts its majority.{cut}"))
-    if panels:
-        yield Charts(panels, "small")
+        yield Chart(figure, f"Each column is cut in four, and each cube predicts its majority.{cut}")
 
 
 def _lines(result: Evaluation, table: pd.DataFrame, by: str, along: str) -> dict[str, pd.Series]:

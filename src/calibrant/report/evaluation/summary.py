@@ -1,11 +1,23 @@
 """The part of the report that the terminal shows too: no pictures, and no matplotlib."""
 
 import shlex
+from collections.abc import Iterator
 
-from calibrant.core.wording import column_name, counted, fraction, listing, nominal, percent, row_count
+from calibrant.core.wording import (
+    amount,
+    column_name,
+    counted,
+    fraction,
+    listing,
+    nominal,
+    percent,
+    row_count,
+)
 from calibrant.evaluation.recommendation.result import Evaluation
-from calibrant.report.evaluation.tables import error_table, shown, span
+from calibrant.report.audits import use_saved
+from calibrant.report.evaluation.tables import error_table, limits, shown
 from calibrant.report.page import Block, Bullets, Callout, Fact, Page, Section, Table, Text, Tone
+from calibrant.report.tables import frame_table
 
 AUDIT = "Audit of the winner"
 FEATURES = "Which features"
@@ -28,13 +40,13 @@ def summary_page(result: Evaluation) -> Page:
         next_step=next_step,
         command=command,
         facts=_facts(result),
+        notes=result.notes,
         sections=[
-            Section("Inputs that give the target away", leaks),
-            Section(TEST, _test(result)),
-            Section(MODELS, [_model_table(result)]),
-            Section(FEATURES, [Bullets(_feature_lines(result))]),
+            Section("Inputs that give the target away", *leaks),
+            Section(TEST, *_test(result)),
+            Section(MODELS, _model_table(result)),
+            Section(FEATURES, Bullets(_feature_lines(result))),
             Section(AUDIT, _audit(result)),
-            Section("Notes", [Bullets(result.notes)] if result.notes else []),
         ],
     )
 
@@ -60,7 +72,8 @@ def _expectation(result: Evaluation) -> str:
     sentences.append(
         f"On {rows} that had no part in choosing it, its {metric.words} is "
         f"{shown(measure.model.value, metric.is_share)} ({nominal(result.level)} confidence: "
-        f"{span(measure.model, metric.is_share)}), against {shown(measure.baseline.value, metric.is_share)} "
+        f"{limits(measure.model, metric.is_share)}), against "
+        f"{shown(measure.baseline.value, metric.is_share)} "
         f"for {metric.baseline}."
     )
     if result.beats_baseline and not measure.beats_baseline:
@@ -102,13 +115,11 @@ def _next_step(result: Evaluation) -> tuple[str, str]:
     if not result.beats_baseline:
         return "Collect more rows or better inputs, and run again.", result.command
     if result.saved_as:
-        command = f"calibrant predict {shlex.quote(result.saved_as)} NEW_ROWS.csv --out predictions.csv"
-        return "Use the saved model on new rows.", command
-    call = "save_model(evaluate_table(..., refit=True).model, 'winner.model')"
-    return (
-        "Fit the winner on all rows, and save it.",
-        f"{result.command} --save winner.model" if result.command else call,
-    )
+        return use_saved(result.saved_as)
+    command = "save_model(evaluate_table(..., refit=True).model, 'winner.model')"
+    if result.command:
+        command = f"{result.command} --save winner.model"
+    return "Fit the winner on all rows, and save it.", command
 
 
 def _facts(result: Evaluation) -> list[Fact]:
@@ -118,28 +129,26 @@ def _facts(result: Evaluation) -> list[Fact]:
         "Trivial guess": measure.baseline,
         "In the search": result.corrected,
     }
-    facts = [Fact(label, shown(own.value, share), span(own, share)) for label, own in estimates.items()]
+    facts = [Fact(label, shown(own.value, share), limits(own, share)) for label, own in estimates.items()]
     if len(result.thresholds) == 1:
         facts.append(Fact("AUC", f"{result.thresholds[0].auc:.3f}", "0.5 is a guess, 1 a perfect ranking"))
     return [*facts, Fact("Rows", f"{result.n:,}", f"{result.n_test:,} set aside for the test")]
 
 
-def _test(result: Evaluation) -> list[Block]:
+def _test(result: Evaluation) -> Iterator[Block]:
     brier = {"Brier score": result.repaired.brier} if result.repaired else {}
-    blocks: list[Block] = [error_table(result.errors, {result.measure_name: result.measure} | brier)]
+    yield error_table(result.errors, {result.measure_name: result.measure} | brier)
     if result.threshold is not None:
         curve = result.thresholds[0]
         at = curve.table.set_index("threshold").loc[result.threshold]
         reason = "by your costs" if result.costs else "since no --costs say that one mistake is worse"
-        decision = (
+        yield Text(
             f"The model decides for {curve.event} when its chance is above a threshold of "
             f"{fraction(result.threshold)}, {reason}. That finds {percent(at['recall'], 0)} of such rows, "
             f"and wrongly flags {percent(at['false_alarms'])} of the others."
         )
-        blocks.append(Text(decision))
     elif result.task == "classes":
-        blocks.append(Text(f"The model decides for the {'cheapest' if result.costs else 'likeliest'} class."))
-    return blocks
+        yield Text(f"The model decides for the {'cheapest' if result.costs else 'likeliest'} class.")
 
 
 def _model_table(result: Evaluation) -> Table:
@@ -147,22 +156,14 @@ def _model_table(result: Evaluation) -> Table:
     verdicts = {result.name: "chosen"}
     for pair in result.comparison.pairs.itertuples() if result.comparison else ():
         verdicts[pair.second] = "clearly worse" if pair.clear and pair.difference > 0 else "not clearly worse"
-    rows = [
-        [
-            row.model,
-            row.setting,
-            verdicts.get(row.model, "failed"),
-            shown(row.training, share),
-            shown(row.development, share),
-        ]
-        for row in result.leaderboard.itertuples()
-    ]
+    table = result.leaderboard.assign(verdict=result.leaderboard["model"].map(verdicts).fillna("failed"))
+    headings = {name.lower(): name for name in ("Model", "Setting", "Verdict", "Training", "Development")}
     caption = (
         f"The {result.measure_name} in a search of {counted(len(result.choice.table), 'setting')} on "
         f"{row_count(result.n_search)}, {f'in {folds} folds' if folds > 1 else 'with one development set'}. "
         "These figures chose the winner, so they flatter it."
     )
-    return Table(["Model", "Setting", "Verdict", "Training", "Development"], rows, caption, 3)
+    return frame_table(table, headings, caption, 3, show=percent if share else amount)
 
 
 def _features(result: Evaluation, verdict: str) -> list[str]:
@@ -176,11 +177,11 @@ def _feature_lines(result: Evaluation) -> list[str]:
     return [f"{lead}: {listing(names, most=15)}." for lead, names in found.items() if names]
 
 
-def _audit(result: Evaluation) -> list[Block]:
+def _audit(result: Evaluation) -> Block:
     if result.audit is None:
-        return [Text("No test row got an interval, since all lie far from the training rows.")]
+        return Text("No test row got an interval, since all lie far from the training rows.")
     page = result.audit.summary()
     lines = [page.summary, *([page.where, page.why] if page.tone == "bad" or result.audit.findings else [])]
     if result.probabilities is not result.repaired:
         lines.append("The model's own probabilities were repaired. This is the audit of what is saved.")
-    return [Callout(page.headline, [line for line in lines if line], page.tone)]
+    return Callout(page.headline, [line for line in lines if line], page.tone)

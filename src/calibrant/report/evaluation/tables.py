@@ -3,19 +3,20 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibrant.core.wording import amount, nominal, p_value, percent
+from calibrant.core.wording import amount, nominal, percent, span
 from calibrant.evaluation import ClassificationErrors, Comparison, Estimate, Measure, RegressionErrors
 from calibrant.report.page import Block, Table
+from calibrant.report.tables import frame_table
 
 
-def shown(value: float, is_share: bool = False) -> str:
+def shown(value: float, is_share: bool) -> str:
     """A value of a measure."""
     return percent(value) if is_share else amount(value)
 
 
-def span(estimate: Estimate, is_share: bool = False) -> str:
+def limits(estimate: Estimate, is_share: bool) -> str:
     """A confidence interval."""
-    return f"{shown(estimate.low, is_share)} to {shown(estimate.high, is_share)}"
+    return span(estimate.low, estimate.high, percent if is_share else amount)
 
 
 def error_table(
@@ -30,7 +31,11 @@ def error_table(
     for name, own in ((more or {}) | measures).items():
         if own:
             share = name == "error rate"
-            figures = shown(own.model.value, share), span(own.model, share), shown(own.baseline.value, share)
+            figures = (
+                shown(own.model.value, share),
+                limits(own.model, share),
+                shown(own.baseline.value, share),
+            )
             rows.append([name[0].upper() + name[1:], *figures])
     return Table(["Measure", "Model", f"{nominal(errors.level)} confidence", "Trivial guess"], rows)
 
@@ -66,14 +71,7 @@ def class_grid(title: str, classes: ArrayLike, cells: ArrayLike, caption: str) -
 
 def pairs_table(comparison: Comparison, caption: str) -> Table:
     """The test of each pair of models."""
-    rows = [
-        [
-            *(str(pair.first), str(pair.second), "yes" if pair.clear else "no", amount(pair.difference)),
-            *(f"{amount(pair.low)} to {amount(pair.high)}", p_value(pair.p_value)),
-        ]
-        for pair in comparison.pairs.itertuples()
-    ]
-    header = ["Model", "Against", "Clear?", "Lead", f"{nominal(comparison.level)} confidence", "Test"]
-    return Table(
-        header, rows, f"{caption} Each interval is for its own pair; p allows for the number of pairs.", 3
-    )
+    headings = {"first": "Model", "second": "Against", "clear": "Clear?", "difference": "Lead"}
+    headings |= {"limits": f"{nominal(comparison.level)} confidence", "p_value": "Test"}
+    caption += " Each interval is for its own pair; p allows for the number of pairs."
+    return frame_table(comparison.pairs, headings, caption, 3)

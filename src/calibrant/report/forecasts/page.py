@@ -1,13 +1,17 @@
 """The full report: the summary, with pictures and details."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from calibrant.auditing.quantiles.result import ForecastAudit
 from calibrant.core.wording import nominal
 from calibrant.report.audits import full_page
 from calibrant.report.forecasts import figures
 from calibrant.report.forecasts.summary import first_rows, forecast_summary, level_table, scores_table
-from calibrant.report.page import Block, Chart, Charts, Page, Section
+from calibrant.report.page import Chart, Page, Section
 
 _MOST_HISTOGRAMS = 4
+_MOST_REPAIRS = 2
 _SERIES_TO_DRAW = 4
 _BRIEF = {"coverage": "Coverage", "wis": "WIS", "scaled_wis": "Scaled WIS"}
 _PARTS = {"dispersion": "Width", "overprediction": "Too high", "underprediction": "Too low"}
@@ -24,18 +28,18 @@ _METHOD = (
 def forecast_page(result: ForecastAudit) -> Page:
     """The verdict and its pictures, then where, why and the repair, then the detail."""
     parts = "Width, too high and too low add up to WIS. Scaled WIS is over each series' usual change."
-    horizons = first_rows(result, result.by_horizon, ["horizon"], _BRIEF, "")
     series = first_rows(result, result.by_series, ["series"], _BRIEF, "The least covered come first.")
-    others = [level_table(result, model) for model in result.models[1:] if model.levels]
+    others = [level_table(result, model) for model in result.models[1:]]
     return full_page(
-        forecast_summary(result, _repair(result)),
-        [Charts(_glance(result))],
-        [*result.notes, *_METHOD],
-        Section("Scores", [scores_table(result, _SCORES, parts)]),
-        Section("Ranks among the members", _ranks(result)),
-        Section("Every horizon", [horizons], folded=True),
-        Section("Every series", [series], folded=True),
-        Section("Every level of the other models", others, folded=True),
+        forecast_summary(result),
+        _glance(result),
+        _METHOD,
+        Section("Repair", *islice(_repair(result), _MOST_REPAIRS)),
+        Section("Scores", scores_table(result, _SCORES, parts)),
+        Section("Ranks among the members", *_ranks(result)),
+        Section("Every horizon", first_rows(result, result.by_horizon, ["horizon"], _BRIEF, ""), folded=True),
+        Section("Every series", series, folded=True),
+        Section("Every level of the other models", *others, folded=True),
     )
 
 
@@ -59,25 +63,20 @@ def _glance(result: ForecastAudit) -> list[Chart]:
     return charts
 
 
-def _repair(result: ForecastAudit) -> list[Block]:
+def _repair(result: ForecastAudit) -> Iterator[Chart]:
     check, after = result.repair, result.repaired
     if check is None or after is None or after.by_horizon["horizon"].nunique() < 2:
-        return []
+        return
     repaired = {model.name for model in after.models if model.main and model.main.claim.level == after.level}
-    charts: list[Chart] = []
     for model in result.models:
-        if model.name in repaired and (check.changed[model.name] or not model.main) and len(charts) < 2:
+        if model.name in repaired and (check.changed[model.name] or not model.main):
             caption = f"{model.name}, on the later origins." if len(result.models) > 1 else ""
-            charts.append(Chart(figures.plot_repair(result, model.name), caption))
-    return [Charts(charts)] if charts else []
+            yield Chart(figures.plot_repair(result, model.name), caption)
 
 
-def _ranks(result: ForecastAudit) -> list[Block]:
+def _ranks(result: ForecastAudit) -> Iterator[Chart]:
     caption = "Flat is right. A U means too little spread, and a slope means bias."
-    several = len(result.models) > 1
-    charts = [
-        Chart(figures.plot_ranks(model.rank_histogram, model.name if several else "Rank histogram"), caption)
-        for model in result.models[:_MOST_HISTOGRAMS]
-        if model.rank_histogram is not None
-    ]
-    return [Charts(charts)] if charts else []
+    for model in result.models[:_MOST_HISTOGRAMS]:
+        if model.rank_histogram is not None:
+            title = model.name if len(result.models) > 1 else "Rank histogram"
+            yield Chart(figures.plot_ranks(model.rank_histogram, title), caption)

@@ -6,16 +6,17 @@ from dataclasses import replace
 import pandas as pd
 
 from calibrant.auditing.quantiles.result import ForecastAudit, ModelAudit
-from calibrant.core.wording import amount, counted, nominal, p_value, percent
-from calibrant.report.audits import MOST_LISTED, audit_summary, frame_table, span, tone_of
+from calibrant.core.wording import amount, counted, nominal, p_value, percent, span
+from calibrant.report.audits import MOST_LISTED, audit_summary, tone_of
 from calibrant.report.causes import why_blocks
 from calibrant.report.forecasts import wording
-from calibrant.report.page import Block, Callout, Fact, Fold, Page, Section, Table, Text
+from calibrant.report.page import Block, Callout, Fact, Page, Section, Table, Text
+from calibrant.report.tables import frame_table
 
 _MOST_FINDINGS = 5
 
 
-def forecast_summary(result: ForecastAudit, repair_charts: Sequence[Block] = ()) -> Page:
+def forecast_summary(result: ForecastAudit) -> Page:
     """The verdict, then the models, where, why, the repair and the notes."""
     causes = [replace(own, title=wording.about(result, own.model, own.title)) for own in result.causes]
     first = result.models[0]
@@ -25,11 +26,11 @@ def forecast_summary(result: ForecastAudit, repair_charts: Sequence[Block] = ())
         tone_of(result),
         _facts(result),
         Section("Models", _models(result)),
-        Section("Every level", [level_table(result, first)] if len(first.levels) > 1 else []),
-        Section("Where", _where(result)),
-        Section("Why", why_blocks(causes, wording.HARM) or _text(wording.why(result))),
-        Section("Repair", [*_repair(result), *repair_charts]),
-        Section(f"By {', '.join(result.by)}", [scores_table(result, {"wis": "WIS"})] if result.by else []),
+        Section("Every level", level_table(result, first) if len(first.levels) > 1 else None),
+        Section("Where", *_where(result)),
+        Section("Why", *why_blocks(causes, wording.HARM) or [Text(wording.why(result))]),
+        Section("Repair", *_repair(result)),
+        Section(f"By {', '.join(result.by)}", scores_table(result, {"wis": "WIS"}) if result.by else None),
         of="forecasts of ",
     )
 
@@ -53,9 +54,9 @@ def _facts(result: ForecastAudit) -> list[Fact]:
     ]
 
 
-def _models(result: ForecastAudit) -> list[Block]:
+def _models(result: ForecastAudit) -> Table | None:
     if len(result.models) < 2:
-        return []
+        return None
     ranking = result.ranking
     skill = ranking.relative_skill if ranking else {}
     comparison = ranking.comparison if ranking else None
@@ -81,8 +82,7 @@ def _models(result: ForecastAudit) -> list[Block]:
             f" The last column uses the {comparison.n:,} forecasts that all share, with {ranking.score} "
             "scaled so that small series count. A star marks a gap that a paired test confirms."
         )
-    header = ["Model", "Verdict", "Coverage", "WIS", "Skill", "Behind by"]
-    return [Table(header, rows, caption, 2)]
+    return Table(["Model", "Verdict", "Coverage", "WIS", "Skill", "Behind by"], rows, caption, 2)
 
 
 def _coverage(model: ModelAudit, usual: float | None) -> str:
@@ -90,10 +90,6 @@ def _coverage(model: ModelAudit, usual: float | None) -> str:
         return ""
     level = model.main.claim.level
     return percent(model.main.coverage) + ("" if level == usual else f" of {nominal(round(level, 3))}")
-
-
-def _text(text: str) -> list[Block]:
-    return [Text(text)] if text else []
 
 
 def level_table(result: ForecastAudit, model: ModelAudit) -> Table:
@@ -107,17 +103,14 @@ def level_table(result: ForecastAudit, model: ModelAudit) -> Table:
 
 
 def _where(result: ForecastAudit) -> list[Block]:
-    callouts = [
-        Callout(
-            wording.about(result, place.model, place.description),
-            [f"That is about {place.excess:,.0f} more misses than promised ({p_value(place.p_value)})."],
-            "bad",
-        )
-        for place in result.findings
-    ]
-    if more := callouts[_MOST_FINDINGS:]:
-        return [*callouts[:_MOST_FINDINGS], Fold(f"Further places ({len(more)})", more)]
-    return [*callouts] or _text(wording.where(result))
+    callouts = []
+    for place in result.findings:
+        excess = f"That is about {place.excess:,.0f} more misses than promised ({p_value(place.p_value)})."
+        callouts.append(Callout(wording.about(result, place.model, place.description), [excess], "bad"))
+    first, more = callouts[:_MOST_FINDINGS], callouts[_MOST_FINDINGS:]
+    if not first:
+        return [Text(wording.where(result))]
+    return [*first, Section(f"Further places ({len(more)})", *more)]
 
 
 def _repair(result: ForecastAudit) -> list[Block]:
@@ -128,7 +121,6 @@ def _repair(result: ForecastAudit) -> list[Block]:
         f"Replayed on the {counted(after.n, 'forecast')} from {check.since} on, each repaired from the "
         "outcomes known at its origin."
     )
-    blocks: list[Block] = [Callout(wording.repair_outcome(result), [method])]
     stages = [{own.name: own for own in audit.models} for audit in (check.before, check.never_updated, after)]
     rows = []
     for name in (model.name for model in result.models if model.name in stages[0]):
@@ -141,10 +133,9 @@ def _repair(result: ForecastAudit) -> list[Block]:
             rows.append([wording.about(result, name, label), *coverages])
             label = f"{name}: WIS" if len(result.models) > 1 else "WIS"
             rows.append([label, *(amount(own.wis) if own.main else "" for own in models)])
-    if rows:
-        caption = "All columns come from the same forecasts. Updates pass on each outcome once it is known."
-        blocks.append(Table(["", "As given", "Never updated", "With updates"], rows, caption))
-    return blocks
+    caption = "All columns come from the same forecasts. Updates pass on each outcome once it is known."
+    header = ["", "As given", "Never updated", "With updates"]
+    return [Callout(wording.repair_outcome(result), [method]), Table(header, rows, caption)]
 
 
 def scores_table(result: ForecastAudit, measures: Mapping[str, str], caption: str = "") -> Table:
@@ -163,5 +154,5 @@ def first_rows(
     headings = {name: name.capitalize() for name in labels} | {"n": "Forecasts"}
     headings |= {name: heading for name, heading in measures.items() if name in frame}
     if len(frame) > MOST_LISTED:
-        caption += f" The first {MOST_LISTED} of {len(frame):,} rows; the JSON output holds all."
-    return frame_table(frame.head(MOST_LISTED), headings, caption, len(labels))
+        caption = f"The JSON output holds all. {caption}"
+    return frame_table(frame, headings, caption, len(labels), most=MOST_LISTED)

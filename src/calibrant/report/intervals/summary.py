@@ -1,17 +1,11 @@
 """The part of the report that the terminal shows too: no pictures, and no matplotlib."""
 
+from collections.abc import Iterator
+
 from calibrant.auditing.intervals.coverage import Shortfall
 from calibrant.auditing.intervals.result import AuditResult
-from calibrant.core.wording import amount, p_value, percent, row_count
-from calibrant.report.audits import (
-    COVERAGE,
-    audit_summary,
-    breakdown,
-    coverage_facts,
-    frame_table,
-    span,
-    tone_of,
-)
+from calibrant.core.wording import amount, p_value, percent, row_count, span
+from calibrant.report.audits import COVERAGE, audit_summary, breakdown, coverage_facts, ranking_table, tone_of
 from calibrant.report.causes import why_blocks
 from calibrant.report.intervals import wording
 from calibrant.report.page import Block, Callout, Fact, Page, Section, Table, Text
@@ -27,9 +21,9 @@ def summary_page(result: AuditResult) -> Page:
         tone_of(result),
         _facts(result),
         Section("Models", _models(result)),
-        Section("Where", _where(result)),
-        Section("Why", why_blocks(result.causes) or [Text(wording.why(result))]),
-        Section("Repair", _repair(result)),
+        Section("Where", *_where(result)),
+        Section("Why", *why_blocks(result.causes) or [Text(wording.why(result))]),
+        Section("Repair", *_repair(result)),
         *(breakdown(name, table, headings) for name, table in result.by.items()),
     )
 
@@ -43,30 +37,25 @@ def _facts(result: AuditResult) -> list[Fact]:
     return [*facts, Fact(wording.score_name(result).capitalize(), amount(result.interval_score), meaning)]
 
 
-def _models(result: AuditResult) -> list[Block]:
+def _models(result: AuditResult) -> Table | None:
     if (scores := result.scores) is None:
-        return []
-    gaps = [f"+{percent(row.relative - 1)} ({p_value(row.p_value)})" for row in scores[1:].itertuples()]
+        return None
     headings = {"model": "Model", "verdict": "Verdict", "coverage": "Coverage"}
-    headings |= {"interval_score": wording.score_name(result).capitalize(), "gap": "Against the best"}
-    caption = (
-        f"Ranked on the {scores['n'][0]:,} cases that every model predicted, with paired tests. "
-        f"The rest of this audit is about {scores['model'][0]}."
-    )
-    return [frame_table(scores.assign(gap=["best", *gaps]), headings, caption, 2)]
+    headings["interval_score"] = wording.score_name(result).capitalize()
+    how = f"Ranked on the {scores['n'][0]:,} cases that every model predicted, with paired tests."
+    return ranking_table(scores, headings, [f"+{percent(own - 1)}" for own in scores["relative"]], how)
 
 
-def _where(result: AuditResult) -> list[Block]:
-    blocks: list[Block] = [_finding(finding, result) for finding in result.findings]
-    test = result.predictability
+def _where(result: AuditResult) -> Iterator[Block]:
+    yield from (_finding(finding, result) for finding in result.findings)
     if not result.findings:
-        blocks.append(Text(wording.where(result)))
+        yield Text(wording.where(result))
+    test = result.predictability
     if test is not None and (test.predictable or not result.findings):
-        blocks.append(Text(wording.predictability(test)))
+        yield Text(wording.predictability(test))
     if result.extrapolation is not None and result.extrapolation.trees:
         lines = wording.outside_training(result.extrapolation)
-        blocks.append(Callout("Rows outside the training range", lines, "unsure"))
-    return blocks
+        yield Callout("Rows outside the training range", lines, "unsure")
 
 
 def _finding(finding: Shortfall, result: AuditResult) -> Callout:

@@ -6,9 +6,9 @@ from calibrant.auditing.intervals.coverage import Shortfall
 from calibrant.auditing.intervals.result import AuditResult
 from calibrant.auditing.intervals.training import Extrapolation
 from calibrant.auditing.predictability import Predictability
-from calibrant.core.wording import amount, nominal, percent, row_count
+from calibrant.core.wording import amount, nominal, percent, row_count, span
 from calibrant.forecasts.comparison import SIGNIFICANCE
-from calibrant.report.audits import ranking_line, saving_command, span, use_saved, where_line
+from calibrant.report.audits import ranking_line, saving_command, use_saved, where_line
 from calibrant.report.causes import why_line
 
 _FEW_ROWS = 500
@@ -107,7 +107,7 @@ def next_step(result: AuditResult) -> tuple[str, str]:
     """What to do now, and the command or call that does it."""
     repair, after = result.repair, result.repaired
     if result.saved_as:
-        return use_saved(result)
+        return use_saved(result.saved_as)
     if result.causes and result.causes[0].misleading:
         return result.causes[0].remedy, ""
     sound = not (result.fails or result.fails_in_places or result.verdict == "underconfident")

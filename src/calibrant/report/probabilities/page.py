@@ -1,11 +1,13 @@
 """The full report: the summary, with pictures and details."""
 
+from collections.abc import Iterator
+
 from calibrant.auditing.probabilities.result import ProbabilityAudit
-from calibrant.core.wording import amount, chance, nominal
+from calibrant.core.wording import amount, chance, nominal, span
 from calibrant.repair.classes.repairs import DESCRIPTIONS
-from calibrant.report.audits import MOST_LISTED, frame_table, full_page, span
+from calibrant.report.audits import class_table, full_page
 from calibrant.report.effects import effect_blocks
-from calibrant.report.page import Block, Chart, Charts, Page, Section, Table, Text
+from calibrant.report.page import Block, Chart, Page, Section, Table, Text
 from calibrant.report.probabilities.figures import plot_rates, plot_reliability
 from calibrant.report.probabilities.summary import RATES, summary_page
 
@@ -18,16 +20,16 @@ def audit_page(result: ProbabilityAudit) -> Page:
         summary_page(result),
         _glance(result),
         _rules(result),
-        Section("Which inputs matter", effect_blocks(result.effects, f"chance of {result.leading_class}")),
+        Section("Which inputs matter", *effect_blocks(result.effects, f"chance of {result.leading_class}")),
         Section("The Brier score in parts", _brier(result)),
-        Section("Each class", _classes(result)),
-        Section("Along other inputs", _other_inputs(result)),
+        Section("Each class", class_table(result.by_class, RATES) if result.event is None else None),
+        Section("Along other inputs", *_other_inputs(result)),
         Section("By stated probability", _stated_ranges(result), folded=True),
         Section("Repairs that were compared", _candidates(result), folded=True),
     )
 
 
-def _glance(result: ProbabilityAudit) -> list[Block]:
+def _glance(result: ProbabilityAudit) -> Iterator[Chart]:
     curves = {"as given": result}
     if result.repaired is not None and result.repair is not None and not result.repair.kept_given:
         curves["repaired"] = result.repaired
@@ -35,15 +37,14 @@ def _glance(result: ProbabilityAudit) -> list[Block]:
         "Probabilities that hold follow the diagonal, and stay in the grey band nine times in ten at each "
         "point. The bars below show where the forecasts lie. A rate of 0 is drawn at the bottom."
     )
-    charts = [Chart(plot_reliability(curves), caption)]
+    yield Chart(plot_reliability(curves), caption)
     if result.ranges:
         which = "of the first finding" if result.findings else "along which the gaps vary most"
         figure = plot_rates(result, next(iter(result.ranges)))
-        charts.append(Chart(figure, f"The input {which}, with 95% confidence limits."))
-    return [Charts(charts)]
+        yield Chart(figure, f"The input {which}, with 95% confidence limits.")
 
 
-def _brier(result: ProbabilityAudit) -> list[Block]:
+def _brier(result: ProbabilityAudit) -> Table:
     quality = result.quality
     rows = [
         ["Uncertainty", "the score of always stating the base rate", amount(quality.uncertainty)],
@@ -54,14 +55,7 @@ def _brier(result: ProbabilityAudit) -> list[Block]:
     caption = "Chance alone leaves a little miscalibration."
     if result.event is None:
         caption += " The figures are sums over the classes."
-    return [Table(["Part", "Meaning", "Value"], rows, caption, 2)]
-
-
-def _classes(result: ProbabilityAudit) -> list[Block]:
-    if result.event is not None:
-        return []
-    shown = result.by_class.nlargest(MOST_LISTED, "n").sort_index()
-    return [frame_table(shown, {"class": "Class", "n": "Rows", **RATES})]
+    return Table(["Part", "Meaning", "Value"], rows, caption, 2)
 
 
 def _other_inputs(result: ProbabilityAudit) -> list[Block]:
@@ -70,12 +64,11 @@ def _other_inputs(result: ProbabilityAudit) -> list[Block]:
         "Bars are 95% confidence limits, red where they exclude the probability that was given. A few "
         "will be red by chance: only the findings allow for the search."
     )
-    return [Text(caption, quiet=True), Charts(charts)] if charts else []
+    return [Text(caption, quiet=True), *charts] if charts else []
 
 
 def _rules(result: ProbabilityAudit) -> list[str]:
     return [
-        *result.notes,
         "The verdict tests whether the odds are off overall, towards the extremes, or in some range of "
         f"probability. A failure must be clear with {nominal(result.confidence)} confidence over all these "
         f"tests, and change the odds by more than {nominal(result.claim.tolerance)}. The probabilities hold "
@@ -85,20 +78,20 @@ def _rules(result: ProbabilityAudit) -> list[str]:
     ]
 
 
-def _stated_ranges(result: ProbabilityAudit) -> list[Block]:
+def _stated_ranges(result: ProbabilityAudit) -> Table:
     rows = [
         [chance(rate.stated), f"{rate.n:,}", chance(rate.observed), span(rate.low, rate.high, chance)]
         for rate in result.judgement.ranges
     ]
-    return [Table(["Given, on average", "Rows", "Happened", f"{nominal(result.confidence)} limits"], rows)]
+    return Table(["Given, on average", "Rows", "Happened", f"{nominal(result.confidence)} limits"], rows)
 
 
-def _candidates(result: ProbabilityAudit) -> list[Block]:
+def _candidates(result: ProbabilityAudit) -> Table | None:
     if (repair := result.repair) is None or len(repair.candidates) < 2:
-        return []
+        return None
     rows = [
         [DESCRIPTIONS[name] + (" (chosen)" if name == repair.method else ""), amount(loss)]
         for name, loss in repair.candidates.items()
     ]
     caption = "A repair is chosen only if it makes the held-out outcomes at least 20 times likelier."
-    return [Table(["Method", "Held-out log loss"], rows, caption)]
+    return Table(["Method", "Held-out log loss"], rows, caption)

@@ -3,17 +3,7 @@
 from calibrant.auditing.findings import Finding
 from calibrant.auditing.probabilities.sets import SetAudit
 from calibrant.core.wording import amount, nominal, percent, row_count
-from calibrant.report.audits import (
-    COVERAGE,
-    MOST_LISTED,
-    breakdown,
-    coverage_facts,
-    frame_table,
-    notes,
-    title,
-    tone_of,
-    where_line,
-)
+from calibrant.report import audits
 from calibrant.report.causes import why_blocks, why_line
 from calibrant.report.page import Callout, Fact, Page, Section
 
@@ -33,32 +23,29 @@ def sets_page(result: SetAudit) -> Page:
     next_step, command = "Audit again with new outcomes.", result.command
     if not sound or result.fails_in_places:
         next_step, command = "Make the sets anew from the model's probabilities.", _remaking(result)
-    places = [_place(finding) for finding in result.findings]
-    classes = result.by_class.nlargest(MOST_LISTED, "n").sort_index()
-    headings = {"class": "True class", "n": "Rows", "coverage": "Coverage", **_SIZE}
     size = Fact("Mean size", amount(result.mean_size), "classes in a set; smaller is better")
     return Page(
-        title=title(result),
+        title=audits.title(result),
         headline=f"The {nominal(result.level)} sets {state}: they cover {percent(result.coverage)}",
         summary=summary,
-        tone=tone_of(result),
-        where=where_line(result, _coverage, "coverage fails", result.has_inputs, few=False),
+        tone=audits.tone_of(result),
+        where=audits.where_line(result, _coverage, "coverage fails", result.has_inputs, few=False),
         why=why_line(result.causes),
         next_step=next_step,
         command=command,
-        facts=[*coverage_facts(judgement), size],
+        facts=[*audits.coverage_facts(judgement), size],
+        notes=result.notes,
         sections=[
-            Section("Where", [Callout(place, tone="bad") for place in places]),
-            Section("Why", why_blocks(result.causes)),
-            Section("Each class", [frame_table(classes, headings)]),
-            *(breakdown(name, table, COVERAGE | _SIZE) for name, table in result.by.items()),
-            notes(result),
+            Section("Where", *map(_place, result.findings)),
+            Section("Why", *why_blocks(result.causes)),
+            Section("Each class", audits.class_table(result.by_class, {"coverage": "Coverage"} | _SIZE)),
+            *(audits.breakdown(name, table, audits.COVERAGE | _SIZE) for name, table in result.by.items()),
         ],
     )
 
 
-def _place(finding: Finding) -> str:
-    return f"For {finding.where}, {_coverage(finding)} of {row_count(finding.n)}"
+def _place(finding: Finding) -> Callout:
+    return Callout(f"For {finding.where}, {_coverage(finding)} of {row_count(finding.n)}", tone="bad")
 
 
 def _coverage(finding: Finding) -> str:

@@ -5,8 +5,8 @@ import math
 from calibrant.auditing.probabilities.claim import subject
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.result import ProbabilityAudit
-from calibrant.core.wording import amount, chance, nominal, p_value, percent, row_count
-from calibrant.report.audits import audit_summary, breakdown, frame_table, span
+from calibrant.core.wording import amount, chance, nominal, p_value, percent, row_count, span
+from calibrant.report.audits import audit_summary, breakdown, ranking_table
 from calibrant.report.causes import why_blocks
 from calibrant.report.page import Block, Callout, Fact, Page, Section, Table
 from calibrant.report.probabilities import wording
@@ -23,10 +23,10 @@ def summary_page(result: ProbabilityAudit) -> Page:
         wording.tone(result),
         _facts(result),
         Section("Forecasters", _forecasters(result)),
-        Section("Where", [_finding(gap) for gap in result.findings]),
-        Section("Why", why_blocks(result.causes, wording.HARM)),
-        Section("Repair", _repair(result)),
-        Section("Costs", [Callout(*wording.costs(result.costs))] if result.costs else []),
+        Section("Where", *map(_finding, result.findings)),
+        Section("Why", *why_blocks(result.causes, wording.HARM)),
+        Section("Repair", *_repair(result)),
+        Section("Costs", Callout(*wording.costs(result.costs)) if result.costs else None),
         *(breakdown(name, table, headings) for name, table in result.by.items()),
     )
 
@@ -47,20 +47,13 @@ def _facts(result: ProbabilityAudit) -> list[Fact]:
     return [fact for fact in facts if not math.isnan(unknown.get(fact.label, 0.0))]
 
 
-def _forecasters(result: ProbabilityAudit) -> list[Block]:
+def _forecasters(result: ProbabilityAudit) -> Table | None:
     if (scores := result.scores) is None:
-        return []
-    gaps = [
-        f"{'+' if row.difference > 0 else ''}{amount(row.difference)} ({p_value(row.p_value)})"
-        for row in scores[1:].itertuples()
-    ]
+        return None
+    gaps = [f"{'+' if gap > 0 else ''}{amount(gap)}" for gap in scores["difference"]]
     headings = {"model": "Forecaster", "verdict": "Verdict", "n": "Rows"}
-    headings |= {"brier": "Brier", "log_loss": "Log loss", "gap": "Against the best"}
-    caption = (
-        "Ranked by Brier score. Each pair is compared on the rows that both forecast, with a paired test. "
-        f"The rest of this audit is about {scores['model'][0]}."
-    )
-    return [frame_table(scores.assign(gap=["best", *gaps]), headings, caption, 2)]
+    how = "Ranked by Brier score. Each pair is compared on the rows that both forecast, with a paired test."
+    return ranking_table(scores, headings | {"brier": "Brier", "log_loss": "Log loss"}, gaps, how)
 
 
 def _finding(gap: Gap) -> Callout:

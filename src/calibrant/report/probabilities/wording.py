@@ -4,9 +4,9 @@ from calibrant.auditing.probabilities.claim import rates_clause, subject
 from calibrant.auditing.probabilities.costs import Costs
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.result import ProbabilityAudit
-from calibrant.core.wording import amount, chance, counted, nominal, percent, quoted, row_count
+from calibrant.core.wording import amount, chance, counted, nominal, percent, quoted, row_count, span
 from calibrant.repair.classes.repairs import DESCRIPTIONS
-from calibrant.report.audits import ranking_line, saving_command, span, tone_of, use_saved, where_line
+from calibrant.report.audits import ranking_line, saving_command, tone_of, use_saved, where_line
 from calibrant.report.causes import why_line
 from calibrant.report.page import Tone
 
@@ -107,7 +107,7 @@ def next_step(result: ProbabilityAudit) -> tuple[str, str]:
     """What to do now, and the command or call that does it."""
     repair, failed = result.repair, result.judgement.fails or result.fails_in_places or bool(result.causes)
     if result.saved_as:
-        return use_saved(result)
+        return use_saved(result.saved_as)
     if result.causes and result.causes[0].kind == "reversed":
         return result.causes[0].remedy, ""
     saving = saving_command(result)

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from calibrant.gp import GPRegressor
-from calibrant.report.page import Block, Chart, Charts, Section, Text
+from calibrant.report.page import Chart, Section, Text
 from calibrant.report.style import BLUE, INK, drawing
 
 _X = np.array([[0.4], [1.0], [1.3], [2.1], [2.6], [3.5], [3.9], [4.5]])
@@ -17,19 +17,19 @@ def primer(level: float) -> Section:
     """Prior samples, the posterior band, and what the length scale does to it."""
     text = Text(
         "A Gaussian process starts from a distribution over functions and keeps those that pass near the "
-        "training rows. The band is its interval for a new observation. These rows are simulated."
+        "training rows. These rows are simulated."
     )
-    samples = [
+    return Section(
+        "How a Gaussian process states its confidence",
+        text,
         _samples("Before any data", "Functions drawn from the prior.", prior=True),
         _samples("After eight rows", "Functions drawn from the posterior.", prior=False),
-    ]
-    bands = [
+        Text("The band is its interval for a new observation."),
         _band(0.1, "Too short: it learns nothing between rows, and the band is too wide.", level),
         _band(0.8, "About right: narrow near the rows, wide away from them.", level),
         _band(5.0, "Too long: it misses the rows, and the band is too narrow.", level),
-    ]
-    blocks: list[Block] = [text, Charts(samples, "small"), Charts(bands, "small")]
-    return Section("How a Gaussian process states its confidence", blocks, folded=True)
+        folded=True,
+    )
 
 
 def _model(length_scale: float) -> GPRegressor:

@@ -89,8 +89,8 @@ def facts(result: StudyResult) -> list[Fact]:
     ]
 
 
-def ranking_blocks(result: StudyResult, ranking: pd.DataFrame) -> list[Table | Text]:
-    """A row for each method, the best first, and what to know about it."""
+def ranking_table(result: StudyResult, ranking: pd.DataFrame) -> Table:
+    """A row for each method, the best first."""
     means = _means(result)
     failed = result.finished["error"].notna().groupby(result.finished["model"]).sum()
     columns = {"Coverage": "coverage", "Accuracy": "accuracy"}
@@ -115,17 +115,17 @@ def ranking_blocks(result: StudyResult, ranking: pd.DataFrame) -> list[Table | T
         f"{counted(ranking['tasks'].iloc[0], 'task')} that all finished. The limits allow for tasks that "
         "share a table. The test is stricter: it also allows for picking the best of several methods."
     )
-    return [Table(header, rows, caption), *borrowed_intervals(result)]
+    return Table(header, rows, caption)
 
 
-def borrowed_intervals(result: StudyResult) -> list[Text]:
+def borrowed_intervals(result: StudyResult) -> Text | None:
     """Which methods state no intervals themselves."""
     lacking = listing(sorted(set(result.fitted.dropna(subset="intervals_added")["model"])))
     text = (
         f"For lack of any, {lacking} got intervals from CalibratedRegressor. That also corrects the errors "
         "that it can learn, so the score is that of both together."
     )
-    return [Text(text, quiet=True)] if lacking else []
+    return Text(text, quiet=True) if lacking else None
 
 
 def table_scores(ranking: pd.DataFrame, by_table: pd.DataFrame) -> Table:

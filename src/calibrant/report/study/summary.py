@@ -4,16 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibrant.core.wording import amount, counted, listing, nominal, percent
+from calibrant.core.wording import counted, listing, nominal, percent
 from calibrant.models.registry import DEFAULT, MODELS
 from calibrant.report.page import Bullets, Fact, Page, Section, Table, Tone
 from calibrant.report.study import ranking as ranked
+from calibrant.report.tables import frame_table
 from calibrant.study import StudyResult
 from calibrant.study.coverage import SIGNIFICANCE, well_below
 from calibrant.study.spec import ALL
 
 _HEADINGS = {"model": "Method", "table": "Table", "input_set": "Inputs", "train_size": "Training rows"}
 _CAUSES = {"heteroscedastic_noise": "changing noise", "noise_left_out": "underestimated noise"}
+MOST_ROWS = 200
 _MOST_TERMINAL_ROWS = 20
 _FLAGS_BEYOND_CHANCE = 0.05  # a share of the models; fewer are no sign of a fault
 
@@ -21,28 +23,22 @@ _FLAGS_BEYOND_CHANCE = 0.05  # a share of the models; fewer are no sign of a fau
 def summary_page(result: StudyResult) -> Page:
     """The first screen and the main tables, as the terminal shows them."""
     page = first_screen(result)
-    reasons = [reason for reason in (page.where, page.why) if reason]
-    sections = [*page.sections, Section("Where and why", [Bullets(reasons)] if reasons else [])]
-    if len(result.methods) == 1 and len(result.intervals):
-        header, rows = figures_table(result, "table", "input_set", brief=True)
-        more = len(rows) - _MOST_TERMINAL_ROWS
-        caption = f"and {more:,} more rows in the report" if more > 0 else ""
-        sections.append(Section("Coverage", [Table(header, rows[:_MOST_TERMINAL_ROWS], caption, 2)]))
-        if result.repaired:
-            sections.append(Section("Raw beside repaired", [Table(*repair_table(result))]))
+    sections = [Section("Where and why", Bullets([reason for reason in (page.where, page.why) if reason]))]
     if len(result.methods) == 1:
+        sections.append(Section("Coverage", figures_table(result, "table", "input_set", brief=True)))
+        sections.append(Section("Raw beside repaired", repair_table(result) if result.repaired else None))
         sections.append(probability_section(result))
     failures = [
         f"{counted(own.models, 'task')} of {own.model}: {own.error}"
         for own in result.failures().head(5).itertuples()
     ]
-    return replace(page, sections=[*sections, Section("Failures", [Bullets(failures)] if failures else [])])
+    return page.extended(*sections, Section("Failures", Bullets(failures)))
 
 
 def first_screen(result: StudyResult) -> Page:
     """The verdict, where, why and what to do next. With several methods, the ranking follows."""
     if not result.models:
-        page = Page("", "No model has been fitted", "", "unsure", [], [])
+        page = Page("", "No model has been fitted", tone="unsure")
     elif len(result.methods) > 1:
         page = _comparison(result)
     else:
@@ -62,7 +58,7 @@ def _comparison(result: StudyResult) -> Page:
     ranking = result.ranking()
     if ranking.empty:
         summary = "No two methods have finished enough of the same tasks."
-        return Page("", "The methods cannot be ranked", summary, "unsure", ranked.facts(result), [])
+        return Page("", "The methods cannot be ranked", summary, tone="unsure", facts=ranked.facts(result))
     best, by_table = ranking["model"].iloc[0], result.ranking(by_table=True)
     several = by_table["table"].nunique() > 1
     return Page(
@@ -71,8 +67,8 @@ def _comparison(result: StudyResult) -> Page:
         tone="good" if ranking["worse"].iloc[1:].all() else "unsure",
         facts=ranked.facts(result),
         sections=[
-            Section("Ranking", ranked.ranking_blocks(result, ranking)),
-            Section("Table by table", [ranked.table_scores(ranking, by_table)] if several else []),
+            Section("Ranking", ranked.ranking_table(result, ranking), ranked.borrowed_intervals(result)),
+            Section("Table by table", ranked.table_scores(ranking, by_table) if several else None),
         ],
         where=ranked.where(best, by_table),
         why=ranked.why(result, ranking),
@@ -109,7 +105,7 @@ def _coverage(result: StudyResult) -> Page:
         "",
         f"{nominal(level)} intervals cover {percent(mean)} on average over {count}",
         summary,
-        tone,
+        tone=tone,
         facts=[
             Fact("Models", f"{result.models:,}", f"of {result.planned:,} planned"),
             Fact("Mean coverage", percent(mean), f"worst {percent(result.raw['worst_coverage'])}"),
@@ -136,12 +132,11 @@ def _probabilities(result: StudyResult) -> Page:
         "",
         f"The probabilities fail for {failing.sum():,} of {counted(result.models, 'model')}",
         f"An audit of each would say {listing(counts, 6)}.",
-        "bad" if share > _FLAGS_BEYOND_CHANCE else tone,
+        tone="bad" if share > _FLAGS_BEYOND_CHANCE else tone,
         facts=[
             Fact("Models", f"{result.models:,}", f"of {result.planned:,} planned"),
             Fact("Accuracy", percent(result.fitted["accuracy"].mean()), "on average"),
         ],
-        sections=[],
         where=f"Most often for {worst['target']} in {worst['table']}." if share else "",
         why=f"The commonest fault is that they are {failing.index[0]}." if share else "",
         next_step="Audit the model on one table, to see which rows it fails and to save a repair.",
@@ -157,18 +152,12 @@ def _audit_command(result: StudyResult, label: str) -> str:
 
 def probability_section(result: StudyResult) -> Section:
     """The scores on targets of classes."""
-    repaired = bool(result.settings["repair"])
-    rows = [
-        [own.table, own.target, own.model, amount(own.log_loss), percent(own.accuracy)]
-        + [percent(own.share_failing, 0)]
-        + ([amount(own.repaired_log_loss), percent(own.repaired_share_failing, 0)] if repaired else [])
-        for own in result.probabilities().itertuples()
-    ]
-    header = ["Table", "Target", "Method", "Log loss", "Accuracy", "Failing"]
-    if repaired:
-        header += ["Log loss, repaired", "Failing, repaired"]
+    headings = {"table": "Table", "target": "Target", "model": "Method"}
+    headings |= {"log_loss": "Log loss", "accuracy": "Accuracy", "share_failing": "Failing"}
+    if result.settings["repair"]:
+        headings |= {"repaired_log_loss": "Log loss, repaired", "repaired_share_failing": "Failing, repaired"}
     caption = "“Failing” is the share of fits whose probabilities an audit would reject."
-    return Section("Probabilities", [Table(header, rows, caption, 3)] if rows else [])
+    return Section("Probabilities", frame_table(result.probabilities(), headings, caption, 3))
 
 
 def cause_name(kind: str) -> str:
@@ -183,10 +172,8 @@ def group_label(column: str, value: str | int) -> str:
     return counted(int(value), "training row") if column == "train_size" else str(value)
 
 
-def figures_table(
-    result: StudyResult, *columns: str, brief: bool = False
-) -> tuple[list[str], list[list[str]]]:
-    """The header and rows of the headline figures by some columns; if `brief`, few enough for a terminal."""
+def figures_table(result: StudyResult, *columns: str, brief: bool = False) -> Table:
+    """The headline figures by some columns; if `brief`, few enough for a terminal."""
     figures = {
         "mean_coverage": "Mean coverage",
         "share_below_level": f"Below {nominal(result.level)}",
@@ -196,21 +183,14 @@ def figures_table(
     }
     if brief:
         del figures["share_below_level"], figures["worst_coverage"]
-    header = [
-        *(_HEADINGS[column] for column in columns),
-        "Fits" if "model" in columns else "Models",
-        *figures.values(),
-    ]
-    rows = [
-        [f"{row[column]:,}" if column == "train_size" else str(row[column]) for column in columns]
-        + [f"{row['models']:,}", *(percent(row[name]) for name in figures)]
-        for row in result.by(*columns).to_dict("records")
-    ]
-    return header, rows
+    headings = {column: _HEADINGS[column] for column in columns}
+    headings["models"] = "Fits" if "model" in columns else "Models"
+    most = _MOST_TERMINAL_ROWS if brief else MOST_ROWS
+    return frame_table(result.by(*columns), headings | figures, text_columns=len(columns), most=most)
 
 
-def repair_table(result: StudyResult) -> tuple[list[str], list[list[str]]]:
-    """The header and rows of raw beside repaired."""
+def repair_table(result: StudyResult) -> Table:
+    """Raw beside repaired."""
     raw, repaired = result.raw, result.repaired or {}
     labels = {
         "mean_coverage": "Mean coverage",
@@ -225,4 +205,4 @@ def repair_table(result: StudyResult) -> tuple[list[str], list[list[str]]]:
         [f"{label} against raw, median", "1.00", f"{repaired[f'{name}_ratio']:.2f}"]
         for name, label in (("mean_width", "Width"), ("interval_score", "Interval score"))
     ]
-    return ["", "Raw", "Repaired"], rows
+    return Table(["", "Raw", "Repaired"], rows, "A lower interval score is better.")

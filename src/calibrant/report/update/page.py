@@ -1,11 +1,9 @@
 """The update's report: its summary, and a chart of the periods."""
 
-from dataclasses import replace
-
 import numpy as np
 from matplotlib.figure import Figure
 
-from calibrant.report.page import Chart, Charts, Page, Section
+from calibrant.report.page import Chart, Page, Section
 from calibrant.report.style import BLUE, MUTED, RED, drawing, key, percent_tick
 from calibrant.report.update.summary import rate_name, shown_rates, summary_page
 from calibrant.workflows.update.result import UpdateResult
@@ -18,11 +16,8 @@ def update_page(result: UpdateResult) -> Page:
     page = summary_page(result)
     if not result.history:
         return page
-    caption = (
-        "Bars are 95% confidence limits. A single period may stray by chance; the alarm allows for that."
-    )
-    chart = Section("At a glance", [Charts([Chart(plot_history(result), caption)])])
-    return replace(page, sections=[chart, *page.sections])
+    caption = "Bars are 95% confidence limits. One period may stray by chance; the alarm allows for that."
+    return page.extended(first=Section("At a glance", Chart(plot_history(result), caption)))
 
 
 def plot_history(result: UpdateResult) -> Figure:

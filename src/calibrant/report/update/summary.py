@@ -2,7 +2,7 @@
 
 from calibrant.core.wording import amount, column_name, nominal, percent, row_count
 from calibrant.forecasts.monitor import FALSE_ALARMS, Period
-from calibrant.report.page import Bullets, Fact, Page, Section, Table, Tone
+from calibrant.report.page import Fact, Page, Section, Table, Tone
 from calibrant.workflows.update.result import UpdateResult
 
 _MOST_LISTED = 24
@@ -34,10 +34,8 @@ def summary_page(result: UpdateResult) -> Page:
         next_step=next_step,
         command=command,
         facts=[*(audit.facts if audit else ()), Fact("Periods", f"{len(result.history):,}", _alarms(result))],
-        sections=[
-            Section("Period by period", [_history(result)] if result.history else []),
-            Section("Notes", [Bullets(_notes(result))]),
-        ],
+        sections=[Section("Period by period", _history(result))],
+        notes=_notes(result),
     )
 
 
