@@ -131,6 +131,12 @@ def test_the_repair_mends_an_overconfident_classifier_and_costs_steer_it():
     assert paid[0].high < paid[1].low
 
 
+def test_the_default_model_inside_decisions_predicts_alone():
+    X = np.linspace(-1, 1, 80)[:, None]
+    model = DecisionClassifier().fit(X, X[:, 0] > 0)
+    assert model.estimator_.predict([[-0.9], [0.9]]).tolist() == [False, True]
+
+
 @parametrize_with_checks(
     [DecisionClassifier(LogisticRegression(), cv=2)],
     expected_failed_checks=lambda _: {

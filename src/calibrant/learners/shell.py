@@ -27,7 +27,8 @@ class Shell(BaseEstimator):
         return self.predictor_
 
     def _new_inputs(self, X: Inputs) -> Inputs:
-        check_is_fitted(self, "predictor_")
+        if not hasattr(self, "predictor_"):  # scikit-learn's check needs tags, which a model inside may lack
+            check_is_fitted(self, "predictor_")
         return X
 
 
