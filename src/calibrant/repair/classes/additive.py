@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from calibrant.core.arrays import Floats, Mask, Positions
-from calibrant.repair.classes.holding_out import Folds
+from calibrant.models.splits import FoldPairs
 from calibrant.repair.classes.link import indicators, losses_and_residuals
 
 _KNOTS = np.linspace(0, 1, 17)
@@ -75,7 +75,7 @@ def _by_rank(x: Floats) -> tuple[Floats, Floats]:
 
 
 def fit_ridge(
-    terms: Floats, truth: Positions, start: Floats, weight: Floats, folds: Folds
+    terms: Floats, truth: Positions, start: Floats, weight: Floats, folds: FoldPairs
 ) -> tuple[Floats, Floats]:
     """Coefficients (outputs, terms) that improve on `start`, and what they add to each held-out row.
 

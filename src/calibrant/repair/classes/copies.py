@@ -15,7 +15,7 @@ from calibrant.forecasts.classes import chance_of_outcome
 from calibrant.forecasts.labels import Labels, class_positions
 from calibrant.learners import probabilities
 from calibrant.models.heldout import Splitting
-from calibrant.repair.classes.holding_out import FOLDS, can_be_checked, class_folds
+from calibrant.models.splits import CLASS_FOLDS, can_be_checked, class_folds
 from calibrant.repair.own_rows import FLATTERED, MEMORISES, remembers
 
 _LUCK = 2.0  # standard errors
@@ -67,7 +67,7 @@ def copies_if_seen(
             if not memorises or 1 - own[many].mean() >= FLATTERED**2 * weak_error:
                 return None
             inside = by_copy_of(None)
-            copies = from_copies(model, sample, stated.classes, Splitting(FOLDS, seed, n_jobs))
+            copies = from_copies(model, sample, stated.classes, Splitting(CLASS_FOLDS, seed, n_jobs))
     except (ValueError, TypeError):  # a model that cannot be fitted on these rows was not
         return None
     if np.allclose(own, inside):

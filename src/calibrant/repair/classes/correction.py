@@ -9,9 +9,9 @@ from scipy import optimize, special
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
+from calibrant.models.splits import FoldPairs
 from calibrant.models.tree_encoding import TreeEncoding, learn_tree_encoding
 from calibrant.repair.classes.additive import Terms, fit_ridge
-from calibrant.repair.classes.holding_out import Folds
 from calibrant.repair.classes.link import indicators, losses_and_residuals
 from calibrant.trees import Growth, Loss, Trees, bin_inputs, boost
 
@@ -49,7 +49,7 @@ class Correction:
 
 
 def fit_correction(
-    sample: Sample, truth: Positions, scores: Floats, folds: Folds, growth: Growth = GROWTH, seed: int = 0
+    sample: Sample, truth: Positions, scores: Floats, folds: FoldPairs, growth: Growth = GROWTH, seed: int = 0
 ) -> tuple[Correction, Floats]:
     """The correction, and what it adds to each row's scores when that row is held out; NaN if it never is."""
     n, outputs = scores.shape

@@ -9,8 +9,8 @@ from calibrant.core.rows import Inputs, count_rows, group_codes, take
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Probabilities
 from calibrant.forecasts.labels import Labels
+from calibrant.models.splits import FoldPairs, class_folds
 from calibrant.repair.classes.correction import GROWTH, Correction, fit_correction
-from calibrant.repair.classes.holding_out import Folds, class_folds
 from calibrant.repair.classes.link import as_proba, as_scores
 from calibrant.tables.words import Kind
 
@@ -51,7 +51,7 @@ class DefaultClassifier:
 
 
 def fit_default(
-    sample: Sample, classes: Labels, truth: Positions, folds: Folds, seed: int = 0
+    sample: Sample, classes: Labels, truth: Positions, folds: FoldPairs, seed: int = 0
 ) -> tuple[DefaultClassifier, Floats]:
     """The classifier, and each row's probabilities when it is held out; NaN if it never is."""
     if sample.time is None:
@@ -73,7 +73,7 @@ def _fit_across_time(sample: Sample, classes: Labels, truth: Positions, seed: in
 
 
 def _fit(
-    sample: Sample, classes: Labels, truth: Positions, folds: Folds, seed: int
+    sample: Sample, classes: Labels, truth: Positions, folds: FoldPairs, seed: int
 ) -> tuple[DefaultClassifier, Floats]:
     counts = np.bincount(truth, sample.dependence.weighted(np.ones(len(truth))), len(classes))
     scores = np.tile(as_scores(np.log(counts[None] + 0.5)), (len(truth), 1))

@@ -22,9 +22,9 @@ from calibrant.forecasts.labels import Labels
 from calibrant.forecasts.probability_columns import ProbabilityColumns
 from calibrant.learners.shell import ClassifierShell
 from calibrant.models.heldout import Splitting
+from calibrant.models.splits import CLASS_FOLDS
 from calibrant.models.structure import indicator, with_structure
 from calibrant.repair.classes.fitting import ClassFit, fit_classes
-from calibrant.repair.classes.holding_out import FOLDS
 from calibrant.repair.classes.predictor import ClassPredictor
 from calibrant.repair.shell import RepairShell, indexable
 
@@ -136,7 +136,7 @@ class CalibratedClassifier(ClassifierShell, RepairShell):
         """`fit` for a `Sample`. Gives the held-out probabilities too, which the estimator does not keep."""
         level = check_level(self.level)
         sample, remark = self._with_structure(sample)
-        splitting = Splitting(getattr(self, "cv", FOLDS), as_seed(self.random_state), self.n_jobs)
+        splitting = Splitting(getattr(self, "cv", CLASS_FOLDS), as_seed(self.random_state), self.n_jobs)
         fit = fit_classes(self.estimator, sample, labels, self.method, self.prefit, splitting)
         description = fit.predictor.description + remark
         self._keep(replace(fit.predictor, level=level, per_class=self.per_class, description=description))

@@ -24,9 +24,9 @@ from calibrant.forecasts.monitor import Monitor
 from calibrant.forecasts.probability_columns import ProbabilityColumns
 from calibrant.learners import part_of, probabilities
 from calibrant.models.heldout import Splitting
+from calibrant.models.splits import class_folds
 from calibrant.repair.classes.copies import copies_if_seen, from_copies
 from calibrant.repair.classes.default import fit_default
-from calibrant.repair.classes.holding_out import class_folds
 from calibrant.repair.classes.predictor import ClassPredictor
 from calibrant.repair.classes.repairs import DESCRIPTIONS, Method, choose_repair
 from calibrant.repair.own_rows import can_be_copied, is_fitted, warn_of_own_rows

@@ -13,8 +13,8 @@ from calibrant.core.dependence import Dependence
 from calibrant.core.rows import Inputs, take
 from calibrant.core.sample import Sample
 from calibrant.forecasts.classes import log_losses
+from calibrant.models.splits import FoldPairs, can_be_checked, class_folds
 from calibrant.repair.classes.correction import Correction, fit_correction
-from calibrant.repair.classes.holding_out import Folds, can_be_checked, class_folds
 from calibrant.repair.classes.link import as_proba, as_scores
 
 Method = Literal["none", "map", "recent", "inputs"]
@@ -100,7 +100,7 @@ def evidence(before: Floats, after: Floats, dependence: Dependence) -> float:
 
 
 def _cross_fitted_map(
-    sample: Sample, truth: Positions, proba: Floats, folds: Folds, recent: bool = False
+    sample: Sample, truth: Positions, proba: Floats, folds: FoldPairs, recent: bool = False
 ) -> tuple[ProbabilityMap, Floats]:
     """The map of all rows, and each row's logits by the map of the fold that held it out."""
 
