@@ -1,7 +1,7 @@
 """Tables of predictions: combining their columns, and members that exist only as such a column."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -101,13 +101,11 @@ class Column(BaseEstimator):
     probabilities: bool = False
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Outcomes:
         """The labels that this member can give."""
+        if self.classes is None:
+            raise AttributeError("A column of numbers has no classes_.")
         return self.classes
-
-    def fit(self, X: Inputs, y: ArrayLike) -> Self:
-        """Nothing is left to learn."""
-        return self
 
     def predict(self, X: Inputs) -> Outcomes:
         """The column, or its most probable class."""
@@ -122,9 +120,6 @@ class Column(BaseEstimator):
     def _read(self, X: Inputs) -> NDArray[Any]:
         own = some_columns(X, [self.position])
         return prediction_table(own, labels=self.classes is not None)[:, 0]
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
 
 
 def is_precomputed(estimators: Estimators) -> bool:

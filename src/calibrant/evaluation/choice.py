@@ -1,7 +1,7 @@
 """Choosing a model and its hyperparameters, with a score that allows for the choice."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -46,17 +46,20 @@ class Choice(Reportable):
     loss: str
     corrected: Estimate
     test: Estimate | None = None
+    fixed: Mapping[str, object] = field(default_factory=dict)
+    """The parameters of a grid that the winning candidate holds at one value."""
 
     @property
     def name(self) -> str:
         """That of the winning candidate."""
         return self.trials.settings[self.winner][0].name
 
-    @cached_property
+    @property
     def params(self) -> dict[str, object]:
         """The winner's parameters, of those that were searched."""
         candidate, value = self.trials.settings[self.winner]
-        return {} if candidate.param_name is None else {candidate.param_name: value}
+        swept = {} if candidate.param_name is None else {candidate.param_name: value}
+        return {**swept, **self.fixed}
 
     @property
     def development_loss(self) -> float:
@@ -243,5 +246,5 @@ def tune_model(
             candidates.append(Candidate(label, model, swept, grid[swept] if swept else [None]))
             fixed[id(candidates[-1])] = others
     choice = choose_model(candidates, X, y, **options)
-    choice.params.update(fixed[id(choice.trials.settings[choice.winner][0])])
-    return choice
+    winner, _ = choice.trials.settings[choice.winner]
+    return replace(choice, fixed=fixed[id(winner)])

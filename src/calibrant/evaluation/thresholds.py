@@ -36,7 +36,7 @@ def threshold_curves(
 ) -> list[Thresholds]:
     """For the rarer of two classes, or else for the commonest few, by their `shares` in training."""
     truth = stated.truth(sample.y)
-    weight = sample.dependence.weighted(np.ones(len(sample))) / len(sample)
+    weight = sample.relative_weight / len(sample)
     order, is_pair = np.argsort(-shares, kind="stable"), len(shares) == 2
     curves = []
     for column in order[1:] if is_pair else order[:_MOST_CLASSES]:

@@ -73,7 +73,7 @@ class Repaired(RegressorMixin, RepairShell, PartColumns, ABC):
             How much each row counts, in the calibration and in any model that takes weights.
         """
         X = indexable(X)
-        self.fit_sample(Sample.of(X, _outcomes(y, X), sample_weight=sample_weight, groups=groups, time=time))
+        self.fit_sample(Sample.of(X, _outcomes(y), sample_weight=sample_weight, groups=groups, time=time))
         self._name_outcome(y)
         return self
 
@@ -159,7 +159,7 @@ class Repaired(RegressorMixin, RepairShell, PartColumns, ABC):
             The share of outcomes to cover; by default the estimator's own.
         """
         X = self._new_inputs(X)
-        return self.predictor_.predict_sequence(Sample.of(X, _outcomes(y, X), time=time), level)
+        return self.predictor_.predict_sequence(Sample.of(X, _outcomes(y), time=time), level)
 
     def unusual(self, X: Inputs) -> NDArray[np.object_]:
         """For each row, how it differs from the training rows, such as "size: above the training range"."""
@@ -193,7 +193,7 @@ def indexable(X: Inputs) -> Inputs:
     return X if hasattr(X, "shape") or isinstance(X, list) else np.asarray(X)
 
 
-def _outcomes(y: ArrayLike | None, X: Inputs) -> Floats:
+def _outcomes(y: ArrayLike | None) -> Floats:
     """The target as (n,) or (n, targets), with NaN for gaps."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
@@ -203,10 +203,6 @@ def _outcomes(y: ArrayLike | None, X: Inputs) -> Floats:
         values = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name="y")
     except (ValueError, TypeError) as error:
         raise InputError(f"The target must be one or more columns of numbers. {error}") from error
-    if len(values) != count_rows(X):
-        raise InputError(
-            f"X has {count_rows(X):,} rows but y has {len(values):,}. Give one target for each row."
-        )
     if np.isinf(values).any():
         raise InputError("The target holds infinite values. Correct or remove those rows.")
     return values.ravel() if values.size == len(values) else values

@@ -75,5 +75,8 @@ class Plan:
     def fit(self, estimator: BaseEstimator | None, sample: Sample) -> Repaired:
         """The model and its repair, on these rows."""
         model = self.repair(estimator)
-        model.fit_sample(sample, *([] if self.labels is None else [self.labels]))
+        if isinstance(model, CalibratedClassifier):
+            model.fit_sample(sample, self.labels)
+        else:
+            model.fit_sample(sample)
         return model

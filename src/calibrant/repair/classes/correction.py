@@ -52,11 +52,11 @@ def fit_correction(
     sample: Sample, truth: Positions, scores: Floats, folds: FoldPairs, growth: Growth = GROWTH, seed: int = 0
 ) -> tuple[Correction, Floats]:
     """The correction, and what it adds to each row's scores when that row is held out; NaN if it never is."""
-    n, outputs = scores.shape
+    outputs = scores.shape[1]
     encoding = learn_tree_encoding(sample.X)
     values = np.hstack([encoding.transform(sample.X), scores])
     categorical = np.append(encoding.categorical, np.zeros(outputs, bool))
-    weight = np.ones(n) if sample.weight is None else sample.weight / sample.weight.mean()
+    weight = sample.relative_weight
 
     shown = values.copy()
     residuals = losses_and_residuals(scores.T, indicators(truth, outputs))[1] * weight

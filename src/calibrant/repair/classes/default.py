@@ -75,7 +75,7 @@ def _fit_across_time(sample: Sample, classes: Labels, truth: Positions, seed: in
 def _fit(
     sample: Sample, classes: Labels, truth: Positions, folds: FoldPairs, seed: int
 ) -> tuple[DefaultClassifier, Floats]:
-    counts = np.bincount(truth, sample.dependence.weighted(np.ones(len(truth))), len(classes))
+    counts = np.bincount(truth, sample.relative_weight, len(classes))
     scores = np.tile(as_scores(np.log(counts[None] + 0.5)), (len(truth), 1))
     leaves = int(np.clip(len(truth) // _ROWS_PER_LEAF, GROWTH.leaves, _MOST_LEAVES))
     growth = replace(GROWTH, rounds=1000, leaves=leaves, l2=3.0, tolerance=0.001)

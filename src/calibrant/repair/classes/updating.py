@@ -70,8 +70,7 @@ def _best_map(rows: Sample) -> Choice:
 def _joined(old: Sample, new: Sample) -> Sample:
     groups: Positions | None = None
     if old.groups is not None or new.groups is not None:
-        first, second = (np.arange(len(own)) if own.groups is None else own.groups for own in (old, new))
-        groups = np.append(first, second + old.n_independent)
+        groups = np.append(old.units, new.units + old.n_independent)
     y = np.append(old.y, new.y)
     return Sample(np.vstack([old.X, new.X]), y, np.arange(len(y)), _joined_weights(old, new), groups)
 
