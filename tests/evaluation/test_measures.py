@@ -131,6 +131,11 @@ def test_the_repair_mends_an_overconfident_classifier_and_costs_steer_it():
     assert paid[0].high < paid[1].low
 
 
+def test_decisions_refuse_splits_of_other_rows():
+    with pytest.raises(InputError, match="from 0 to 19"):
+        DecisionClassifier(cv=[(range(10), range(10, 30))]).fit([[0]] * 20, [0, 1] * 10)
+
+
 def test_the_default_model_inside_decisions_predicts_alone():
     X = np.linspace(-1, 1, 80)[:, None]
     model = DecisionClassifier().fit(X, X[:, 0] > 0)

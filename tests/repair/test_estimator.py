@@ -123,6 +123,8 @@ def test_anything_with_predict_can_be_calibrated(noisy):
         ({"estimator": LogisticRegression()}, {}, "predicts classes"),
         ({"method": "per-group"}, {}, "by="),
         ({"by": 7}, {}, "from 0 to 2"),
+        ({"cv": [(range(30), range(30, 60))]}, {}, "from 0 to 49"),
+        ({"cv": [(range(30), range(-20, 0))]}, {}, "from 0 to 49"),
         ({"prefit": True}, {}, "needs a fitted estimator"),
         ({"estimator": Ridge(), "prefit": True}, {}, "needs a fitted estimator"),
         ({"estimator": Ridge(), "method": "cqr"}, {}, "learns quantiles"),
@@ -136,6 +138,16 @@ def test_anything_with_predict_can_be_calibrated(noisy):
 def test_bad_settings_name_the_remedy(noisy, settings, fit, message):
     with pytest.raises(InputError, match=message):
         CalibratedRegressor(**settings).fit(*noisy(50), **fit)
+
+
+def test_listed_splits_may_be_masks_and_count_the_rows_as_given(noisy):
+    X, y = noisy(90)
+    weight, fold = np.arange(90) >= 10, np.arange(90) % 3
+    masks = [(fold != number, fold == number) for number in range(3)]
+    positions = [[np.flatnonzero(side[weight]) for side in pair] for pair in masks]
+    masked = CalibratedRegressor(Ridge(), method="cv+", cv=masks).fit(X, y, sample_weight=weight)
+    listed = CalibratedRegressor(Ridge(), method="cv+", cv=positions).fit(X[weight], y[weight])
+    np.testing.assert_allclose(masked.predict_interval(X), listed.predict_interval(X))
 
 
 def test_thousands_of_refits_are_refused(noisy):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
-from itertools import pairwise
+from itertools import chain, pairwise
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
@@ -82,7 +82,19 @@ def among_rows(cv: Splits, positions: Positions) -> Splits:
     if not isinstance(cv, list | tuple):
         return cv
     given = pd.Index(positions)
-    return [[given.get_indexer(given.intersection(rows)) for rows in pair] for pair in cv]
+    return [[given.get_indexer(given.intersection(_as_positions(rows))) for rows in pair] for pair in cv]
+
+
+def check_splits(cv: Splits, n: int) -> None:
+    """Refuse a list of splits that names other rows than the `n` that were given."""
+    for rows in map(_as_positions, chain.from_iterable(cv if isinstance(cv, list | tuple) else [])):
+        if len(wrong := rows[(rows < 0) | (rows >= n)]):
+            raise InputError(f"cv names the row {wrong[0]:,}. Give positions from 0 to {n - 1:,}.")
+
+
+def _as_positions(rows: ArrayLike) -> Positions:
+    rows = np.asarray(rows)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows
 
 
 def holdout(sample: Sample, test_share: float, seed: Seed = 0, *, stratify: bool = False) -> Fold:

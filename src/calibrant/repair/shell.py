@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from calibrant.core.arrays import Floats, Mask
 from calibrant.core.errors import CalibrantWarning, InputError
+from calibrant.core.folds import check_splits
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, count_rows
 from calibrant.core.sample import Sample
@@ -73,6 +74,7 @@ class Repaired(RegressorMixin, RepairShell, PartColumns, ABC):
             How much each row counts, in the calibration and in any model that takes weights.
         """
         X = indexable(X)
+        check_splits(getattr(self, "cv", None), count_rows(X))
         self.fit_sample(Sample.of(X, _outcomes(y), sample_weight=sample_weight, groups=groups, time=time))
         self._name_outcome(y)
         return self

@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from calibrant.core.arrays import Mask
 from calibrant.core.errors import check_level
+from calibrant.core.folds import check_splits
 from calibrant.core.partitions import accepts_dask
 from calibrant.core.rows import Inputs, as_seed
 from calibrant.core.sample import Sample
@@ -128,6 +129,7 @@ class CalibratedClassifier(ClassifierShell, RepairShell):
         labels = column_or_1d(y, warn=True)
         if labels.dtype.kind == "f":
             check_classification_targets(labels[~np.isnan(labels)])
+        check_splits(getattr(self, "cv", None), len(labels))
         self.fit_sample(Sample.of(X, labels, sample_weight=sample_weight, groups=groups, time=time))
         self._name_outcome(y)
         return self
