@@ -131,6 +131,12 @@ def test_the_repair_mends_an_overconfident_classifier_and_costs_steer_it():
     assert paid[0].high < paid[1].low
 
 
+def test_a_list_of_rows_settles_ties_as_its_array_does():
+    costs, rows = CostMatrix.of(None, ["a", "b"]), np.arange(20.0)[:, None]
+    even = np.full((20, 2), 0.5)
+    assert costs.decide(even, rows.tolist()).tolist() == costs.decide(even, rows).tolist()
+
+
 def test_decisions_refuse_splits_of_other_rows():
     with pytest.raises(InputError, match="from 0 to 19"):
         DecisionClassifier(cv=[(range(10), range(10, 30))]).fit([[0]] * 20, [0, 1] * 10)

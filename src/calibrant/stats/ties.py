@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from calibrant.core.arrays import Floats, Mask, Positions
-from calibrant.core.rows import Inputs, take
+from calibrant.core.rows import Inputs, count_rows, take
 
 # Scores this close differ only by the order of a sum.
 _ROUNDING = 1e-13
@@ -40,7 +40,7 @@ def _lots(X: Inputs) -> NDArray[np.uint64]:
     # Saved models decide by these very numbers, and a row of whole numbers must draw the lot of its floats.
     if hasattr(X, "tocsr"):
         X = X @ np.sqrt(np.arange(2, X.shape[1] + 2))
-    values = np.asarray(X).reshape(X.shape[0], -1)
+    values = np.asarray(X).reshape(count_rows(X), -1)
     values = values.astype(float) if values.dtype.kind in "biuf" else values.astype(str).astype(object)
     cells = pd.util.hash_array(values.ravel()).reshape(values.shape)
     odd_factors = np.arange(1, 2 * values.shape[1], 2, dtype=np.uint64)  # so that column order counts
