@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from calibrant.auditing.effects import Effect
 from calibrant.core.wording import amount, column_name, percent
 from calibrant.report.page import Block, Chart, Table, Text
-from calibrant.report.style import BLUE, SMALL, Margins, drawing, heading, labelled_rows, shorten
+from calibrant.report.style import BLUE, SMALL, drawing, labelled_rows
 
 MOST_INPUTS = 8
 
@@ -40,15 +40,14 @@ def effect_blocks(effects: Sequence[Effect], target: str) -> list[Block]:
 
 
 def _figure(effect: Effect, limits: tuple[float, float]) -> Figure:
-    name = shorten(column_name(effect.column), 32)
+    name, mean = column_name(effect.column), "mean prediction"
     if isinstance(effect.values[0], str):
         order = np.arange(len(effect.values)) if effect.ordered else np.argsort(effect.predictions)[::-1]
-        with labelled_rows([str(effect.values[row]) for row in order], *SMALL) as (figure, axes):
+        with labelled_rows([effect.values[row] for row in order], mean, name, size=SMALL) as (figure, axes):
             axes.plot(np.take(effect.predictions, order), range(len(order)), "o", color=BLUE, markersize=5)
-            axes.set(xlim=limits, xlabel="mean prediction")
+            axes.set_xlim(limits)
     else:
-        with drawing(*SMALL, Margins()) as (figure, axes):
+        with drawing(name, mean, name, size=SMALL) as (figure, axes):
             axes.plot(effect.values, effect.predictions, "o-", color=BLUE, markersize=3)
-            axes.set(ylim=limits, xlabel=name, ylabel="mean prediction")
-    heading(figure, name)
+            axes.set_ylim(limits)
     return figure

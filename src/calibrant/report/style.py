@@ -1,16 +1,22 @@
 """One look for every figure."""
 
 import io
+import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import matplotlib
+import numpy as np
+import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 
 from calibrant.core.wording import nominal
 
@@ -24,13 +30,18 @@ AMBER = "#b7791f"
 PURPLE = "#7a5195"
 SERIES = (BLUE, AMBER, GREEN, PURPLE, RED, MUTED)
 
+Size = tuple[float, float]
+USUAL = (5.0, 3.3)
+"""The size, in inches, that reads well on a phone."""
 SMALL = (3.7, 2.9)
 """The size of a figure of which three share a row."""
 
 PROMISE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 """The dashed line that shows what was promised."""
 
-_ROUND_STEPS = (1, 2, 5, 10)
+_STEPS = (1, 2, 5, 10)  # between ticks
+_BOTTOM, _RIGHT = 0.5, 0.22  # inches: room for the numbers and a label
+_LINE, _LETTER = 0.2, 0.07  # inches: the height of a line of text, and the width of a letter
 
 SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -42,7 +53,8 @@ SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
-    "axes.titlesize": 10.5,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
     "font.size": 10,
     "grid.color": "#eef0f4",
     "legend.fontsize": 9,
@@ -58,70 +70,106 @@ SETTINGS: dict[Any, Any] = {
 }
 
 
-class Margins(NamedTuple):
-    """The room around one axes, in inches. The default fits numbers and a label on both, and a title."""
-
-    left: float = 0.72
-    bottom: float = 0.5
-    top: float = 0.3
-    right: float = 0.22
+@contextmanager
+def panels(size: Size = USUAL, **grid: Any) -> Iterator[tuple[Figure, Any]]:
+    """Yield a figure and its axes, which matplotlib lays out. That takes three times as long as `drawing`."""
+    with _styled(size, layout="constrained") as figure:
+        yield figure, figure.subplots(**grid)
 
 
 @contextmanager
 def drawing(
-    width: float = 5.0, height: float = 3.3, margins: Margins | None = None, **grid: Any
-) -> Iterator[tuple[Figure, Any]]:
-    """Yield a figure and its axes in the house style. The default size reads well on a phone.
+    xlabel: str = "",
+    ylabel: str = "",
+    title: str = "",
+    *,
+    size: Size = USUAL,
+    percent: str = "",
+    whole: str = "",
+    key: Mapping[str, str] | None = None,
+    left: float = 0.0,
+) -> Iterator[tuple[Figure, Axes]]:
+    """Yield a figure and its one axes, with room for its numbers and `left` inches more.
 
-    With `margins` a single axes is drawn in a third of the time, since no layout is worked out.
+    `percent` and `whole` name the axes, "x" or "y", that show shares and whole numbers. Under the title
+    stand the words of the `key` and the labels of the lines, each in its colour.
     """
-    with matplotlib.rc_context(SETTINGS):
-        if margins is None:
-            figure = Figure(figsize=(width, height), layout="constrained")
-            yield figure, figure.subplots(**grid)
-        else:
-            figure = Figure(figsize=(width, height))
-            yield figure, _placed_axes(figure, margins)
-        for axes in figure.axes:  # ticks are made late, and must be made under these settings
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.get_major_ticks()
+    with _styled(size) as figure:
+        axes = figure.add_axes((0, 0, 1, 1), xlabel=shorten(xlabel, 50), ylabel=shorten(ylabel, 36))
+        for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+            fewest = 1 if name in whole else 3
+            axis.set_major_locator(MaxNLocator(5, steps=_STEPS, integer=name in whole, min_n_ticks=fewest))
+            axis.set_major_formatter(percent_tick if name in percent else number_tick)
+        yield figure, axes
+        lines = [(str(line.get_label()), line.get_color()) for line in axes.lines]
+        entries = [*(key or {}).items(), *(line for line in lines if not line[0].startswith("_child"))]
+        numbers = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
+        left += (0.38 if ylabel else 0.2) + 0.09 * max(map(len, numbers), default=0)
+        across, up = size[0] - left - _RIGHT, _head(figure, title, entries) - _BOTTOM
+        axes.set_position((left / size[0], _BOTTOM / size[1], across / size[0], up / size[1]))
+        # Labels that matplotlib places itself make it measure every tick again.
+        axes.xaxis.set_label_coords(0.5, -0.29 / up)
+        axes.yaxis.set_label_coords((0.19 - left) / across, 0.5)
 
 
 @contextmanager
 def labelled_rows(
-    labels: Sequence[str], width: float = 5.0, height: float = 3.3
+    labels: Iterable[object], xlabel: str, title: str = "", *, size: Size | None = None, **options: Any
 ) -> Iterator[tuple[Figure, Axes]]:
     """Like `drawing`, for a mark in each named row. Row 0 is at the top."""
-    labels = [shorten(label, int(5.5 * width)) for label in labels]
-    with drawing(width, height, Margins(left=0.2 + 0.07 * max(map(len, labels)))) as (figure, axes):
+    names = [shorten(label, int(5.5 * (size or USUAL)[0])) for label in labels]
+    size = size or (USUAL[0], max(USUAL[1], 1.1 + 0.2 * len(names)))
+    left = _LETTER * max(map(len, names))
+    with drawing(xlabel, title=title, size=size, left=left, **options) as (figure, axes):
         axes.set_yticks([])  # plain text costs a fraction of a tick
         beside = axes.get_yaxis_transform()
-        for row, label in enumerate(labels):
-            axes.text(-0.03, row, label, transform=beside, ha="right", va="center", size=9, color=MUTED)
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=_ROUND_STEPS))
+        for row, name in enumerate(names):
+            axes.text(-0.03, row, name, transform=beside, ha="right", va="center", size=9, color=MUTED)
+        axes.locator_params("x", nbins=4, min_n_ticks=2)
+        spare = 0.6 + max(0, 5 - len(names)) / 2
+        axes.set_ylim(len(names) - 1 + spare, -spare)
         yield figure, axes
-        spare = 0.6 + max(0, 5 - len(labels)) / 2
-        axes.set_ylim(len(labels) - 1 + spare, -spare)
 
 
-def heading(figure: Figure, text: str) -> None:
-    """A title at the figure's left edge, however wide the labels under it are."""
-    figure.text(0.01, 0.93, text, fontweight="bold", color=INK, parse_math=False)
+def limit_dots(axes: Axes, table: pd.DataFrame, column: str, colours: Mapping[str, ArrayLike]) -> None:
+    """In `labelled_rows`, a dot at `column` and a bar from `low` to `high`. Each colour marks its rows."""
+    for colour, chosen in colours.items():
+        rows = np.flatnonzero(chosen)
+        middle, low, high = table[[column, "low", "high"]].to_numpy(float)[rows].T
+        bars = np.column_stack([low, high, np.full(len(rows), np.nan)])
+        axes.plot(bars.ravel(), np.repeat(rows, 3), color=colour, alpha=0.45, linewidth=2.5)
+        axes.plot(middle, rows, "o", color=colour, markersize=5, clip_on=False)
 
 
-def _placed_axes(figure: Figure, margins: Margins) -> Axes:
+def date_ticks(axes: Axes) -> None:
+    """Label the horizontal axis with dates."""
+    ticks = AutoDateLocator(minticks=3, maxticks=7)
+    axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
+
+
+@contextmanager
+def _styled(size: Size, layout: Literal["constrained"] | None = None) -> Iterator[Figure]:
+    with matplotlib.rc_context(SETTINGS):
+        figure = Figure(figsize=size, layout=layout)
+        yield figure
+        for axes in figure.axes:  # ticks are made late, and must be made under these settings
+            axes.xaxis.get_major_ticks()
+            axes.yaxis.get_major_ticks()
+
+
+def _head(figure: Figure, title: str, key: Iterable[tuple[str, ColorType]]) -> float:
+    """Write the title, and the key as words, which cost far less than a legend. Gives the height left."""
     width, height = figure.get_size_inches()
-    across = width - margins.left - margins.right
-    up = height - margins.bottom - margins.top
-    axes = figure.add_axes((margins.left / width, margins.bottom / height, across / width, up / height))
-    # Labels that matplotlib places itself make it measure every tick again.
-    axes.xaxis.set_label_coords(0.5, -0.29 / up)
-    axes.yaxis.set_label_coords((0.19 - margins.left) / across, 0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS, min_n_ticks=3))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(number_tick)
-    return axes
+    across, up = math.inf, height
+    if title:
+        up -= _LINE
+        figure.text(0.01, up / height, shorten(title, int(10 * width)), fontweight="bold")
+    for label, colour in (entry for entry in key if entry[0]):
+        if across + _LETTER * len(label) > width:
+            across, up = 0.01 * width, up - _LINE
+        figure.text(across / width, up / height, label, color=colour, size=9)
+        across += _LETTER * (len(label) + 3)
+    return up - 0.7 * _LINE
 
 
 def number_tick(value: float, _: float | None = None) -> str:
@@ -135,16 +183,6 @@ def number_tick(value: float, _: float | None = None) -> str:
 def percent_tick(share: float, _: float | None = None) -> str:
     """A share as the label of a tick."""
     return nominal(round(share, 9) + 0.0)
-
-
-def key(axes: Axes, entries: Sequence[tuple[str, str]]) -> None:
-    """A legend above the right corner, as coloured words, which cost far less than matplotlib's own."""
-    offset = 0.0
-    for label, colour in reversed(entries):
-        axes.annotate(
-            label, (1, 1), (-offset, 5), "axes fraction", "offset points", color=colour, size=9, ha="right"
-        )
-        offset += 4.9 * len(label) + 9
 
 
 def as_svg(figure: Figure) -> str:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from calibrant.bayesnet import SensitivityResult
-from calibrant.report.style import AMBER, BLUE, GREEN, INK, drawing, shorten
+from calibrant.report.style import AMBER, BLUE, INK, PROMISE, drawing, shorten
 
 BARS = 7
 
@@ -28,39 +27,36 @@ def widest_swings(result: SensitivityResult) -> pd.DataFrame:
 def tornado(swings: pd.DataFrame, probability: float) -> Figure:
     """A bar for each of the widest swings, with its name above it so that long names fit."""
     shown = swings.head(BARS)
-    with drawing(height=0.9 + 0.38 * len(shown)) as (figure, axes):
+    key = {"▮ odds halved": AMBER, "▮ odds doubled": BLUE}
+    with drawing("posterior", size=(5.0, 0.9 + 0.38 * len(shown)), key=key) as (figure, axes):
         places = -np.arange(len(shown))
         for column, colour in (("halved", AMBER), ("doubled", BLUE)):
-            swing = shown[column] - probability
-            axes.barh(places, swing, 0.36, left=probability, color=colour, label=f"odds {column}")
+            axes.barh(places, shown[column] - probability, 0.36, left=probability, color=colour)
         for place, name in zip(places, shown["parameter"], strict=True):
             axes.text(0.005, place + 0.25, shorten(name, 72), transform=axes.get_yaxis_transform(), size=8.5)
         axes.vlines([probability] * len(shown), places - 0.22, places + 0.22, color=INK, linewidth=1)
         axes.use_sticky_edges = False
-        axes.set(yticks=[], ylim=(0.5 - len(shown), 0.75), xlabel="Posterior")
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.set(yticks=[], ylim=(0.5 - len(shown), 0.75))
         axes.spines["left"].set_visible(False)
-        figure.legend(loc="outside upper right", ncols=2)
     return figure
 
 
 def curve(parameter: pd.DataFrame, probability: float, wanted: Sequence[float] = ()) -> Figure:
     """The posterior as one parameter goes from 0 to 1."""
     values = np.linspace(0, 1, 201)
-    with drawing() as (figure, axes):
+    with drawing("parameter", "posterior") as (figure, axes):
         axes.plot(values, _posterior_at(parameter, values[None, :])[0], color=BLUE)
         axes.plot(parameter["value"], [probability], "o", color=INK, clip_on=False)
         for level in wanted:
-            axes.axhline(level, color=GREEN, linestyle="--", linewidth=1)
-        axes.set(xlim=(0, 1), ylim=(-0.02, 1.02), xlabel="Parameter", ylabel="Posterior")
+            axes.axhline(level, **PROMISE)
+        axes.set(xlim=(0, 1), ylim=(-0.02, 1.02))
     return figure
 
 
 def descent(trace: pd.DataFrame) -> Figure:
     """The distance at each step."""
-    with drawing() as (figure, axes):
+    with drawing("step", "distance, as a power of ten", whole="x") as (figure, axes):
         axes.plot(trace["step"], np.log10(trace["distance"].clip(lower=1e-20)))
-        axes.set(xlabel="Step", ylabel="Distance, as a power of ten")
     return figure
 
 

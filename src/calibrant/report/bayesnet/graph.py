@@ -9,7 +9,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.transforms import Bbox
 
 from calibrant.bayesnet import Network
-from calibrant.report.style import AMBER, BLUE, INK, MUTED, RULE, drawing, shorten
+from calibrant.report.style import AMBER, BLUE, INK, MUTED, RULE, panels, shorten
 
 _MOST_NODES = 22
 _ENOUGH_NODES = 16
@@ -32,7 +32,7 @@ def graph(network: Network, targets: Sequence[str], observed: Sequence[str], mar
         for depth, layer in enumerate(layers)
         for k, node in enumerate(layer)
     }
-    with drawing(1.5 * across + 0.5, 0.3 + 0.75 * len(layers)) as (figure, axes):
+    with panels((1.5 * across + 0.5, 0.3 + 0.75 * len(layers))) as (figure, axes):
         axes.set(xlim=(-across / 2 - 0.1, across / 2 + 0.2), ylim=(0.5 - len(layers), 0.5))
         axes.set_axis_off()
         boxes = {}

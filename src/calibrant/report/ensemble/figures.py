@@ -6,13 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, LinearSegmentedColormap, ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from calibrant.core.arrays import Floats
 from calibrant.core.wording import amount
 from calibrant.ensemble import Comparison, DecisionMap, Decomposition, Diversity
 from calibrant.ensemble.contest import BEST_MEMBER
-from calibrant.report.style import AMBER, BLUE, GREEN, INK, MUTED, RED, SERIES, drawing, shorten
+from calibrant.report import style
+from calibrant.report.style import AMBER, BLUE, GREEN, INK, MUTED, RED, SERIES, drawing, panels, shorten
 
 _MOST_LABELLED = 12
 _MOST_POINTS = 300
@@ -34,16 +34,13 @@ def plot_scores(comparison: Comparison) -> Figure:
     names = comparison.ranking()["combiner"].tolist()
     words, sign = score_name(comparison.scoring)
     scores = sign * comparison.scores[names]
-    with drawing(height=1.1 + 0.3 * len(names)) as (figure, axes):
+    with style.labelled_rows(names, words, "Combiners, best first") as (figure, axes):
         for place, name in enumerate(names):
             colour = AMBER if name == BEST_MEMBER else BLUE
             axes.plot(scores[name], np.full(len(scores), place), "o", color=colour, alpha=0.3, ms=4, mew=0)
             axes.plot(scores[name].mean(), place, "D", color=colour)
         if BEST_MEMBER in names:
             axes.axvline(scores[BEST_MEMBER].mean(), color=AMBER, linestyle="--", linewidth=1)
-        axes.set_yticks(range(len(names)), map(shorten, names))
-        axes.set(xlabel=words, ylim=(len(names) - 0.5, -0.5), title="Combiners, best first")
-        axes.locator_params(axis="x", nbins=5)
     return figure
 
 
@@ -51,12 +48,12 @@ def plot_diversity_map(diversity: Diversity) -> Figure:
     """Members and the truth placed so that distance stands for disagreement."""
     points = _map_points(diversity)
     names = diversity.members["member"]
-    with drawing() as (figure, axes):
+    with drawing(title="Diversity map") as (figure, axes):
         axes.plot(*points[1:].T, "o", color=BLUE, alpha=0.8, ms=7 if len(names) <= _MOST_LABELLED else 4)
         axes.plot(*points[0], "*", color=GREEN, ms=15)
         labels = ["truth", *names] if len(names) <= _MOST_LABELLED else ["truth"]
         _label_apart(axes, points[: len(labels)], labels, np.ptp(points, axis=0).max() or 1)
-        axes.set(title="Diversity map", xticks=[], yticks=[])
+        axes.set(xticks=[], yticks=[])
         axes.set_aspect("equal", adjustable="datalim")
         axes.spines[:].set_visible(True)
         axes.margins(0.2)
@@ -68,15 +65,9 @@ def plot_pairs(diversity: Diversity, measure: str = "error_correlation") -> Figu
     matrix = diversity.matrix(measure)
     signed = measure in ("error_correlation", "q")
     colours = LinearSegmentedColormap.from_list("pairs", [BLUE, "white", RED] if signed else ["white", BLUE])
-    with drawing() as (figure, axes):
-        image = axes.imshow(
-            matrix,
-            cmap=colours,
-            vmin=-1 if signed else 0,
-            vmax=1 if signed else None,
-            aspect="auto",
-            alpha=0.65,
-        )
+    scale = Normalize(-1, 1) if signed else Normalize(0)
+    with panels() as (figure, axes):
+        image = axes.imshow(matrix, colours, scale, aspect="auto", alpha=0.65)
         labels = [shorten(name, 14) for name in matrix.index] if len(matrix) <= _MOST_LABELLED else []
         axes.set_xticks(range(len(labels)), labels, rotation=30, ha="right")
         axes.set_yticks(range(len(labels)), labels)
@@ -86,36 +77,28 @@ def plot_pairs(diversity: Diversity, measure: str = "error_correlation") -> Figu
             figure.colorbar(image).outline.set_visible(False)
         else:
             for row, column in np.argwhere(matrix.notna()):
-                value = matrix.iloc[row, column]
-                axes.text(column, row, amount(value), ha="center", va="center")
+                axes.text(column, row, amount(matrix.iloc[row, column]), ha="center", va="center")
     return figure
 
 
 def plot_size_curve(diversity: Diversity) -> Figure:
     """Loss against the number of members."""
-    sizes = diversity.sizes
-    with drawing() as (figure, axes):
+    sizes, loss = diversity.sizes, loss_name(diversity.task)
+    with drawing("members", loss, "Error against ensemble size", whole="x") as (figure, axes):
         axes.fill_between(sizes["size"], sizes["low"], sizes["high"], color=BLUE, alpha=0.15, linewidth=0)
         axes.plot(sizes["size"], sizes["loss"], "o-", ms=3, label="members drawn at random")
         axes.axhline(diversity.members["loss"].min(), color=AMBER, ls="--", lw=1, label="best member")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set(xlabel="members", ylabel=loss_name(diversity.task), title="Error against ensemble size")
-        axes.legend()
     return figure
 
 
 def plot_decomposition(parts: Decomposition) -> Figure:
     """Bias and variance building up the loss, and diversity taking some of it back."""
     heights = [parts.bias, parts.variance, -parts.diversity, parts.loss]
-    with drawing() as (figure, axes):
-        bars = axes.bar(
-            ["bias", "+ variance", "− diversity", "= loss"],
-            heights,
-            bottom=[0, parts.bias, parts.bias + parts.variance, 0],
-            color=[MUTED, AMBER, GREEN, BLUE],
-        )
+    with drawing(ylabel=loss_name(parts.task), title="Where the loss comes from") as (figure, axes):
+        bottoms = [0, parts.bias, parts.bias + parts.variance, 0]
+        bars = axes.bar(range(4), heights, bottom=bottoms, color=[MUTED, AMBER, GREEN, BLUE])
         axes.bar_label(bars, [amount(height) for height in heights], padding=2)
-        axes.set(ylabel=loss_name(parts.task), title="Where the loss comes from")
+        axes.set_xticks(range(4), ["bias", "+ variance", "− diversity", "= loss"])
         axes.set_ylim(0, 1.12 * max(parts.bias, parts.bias + parts.variance, parts.loss) or 1)
         axes.grid(False, axis="x")
     return figure
@@ -126,39 +109,20 @@ def plot_decisions(decisions: DecisionMap, member: str | None = None) -> Figure:
     grid = decisions.ensemble if member is None else decisions.members[member]
     colours, scale = _palette(decisions)
     shown = np.linspace(0, len(decisions.y) - 1, min(len(decisions.y), _MOST_POINTS)).astype(int)
-    across, up = decisions.across, decisions.up
-    with drawing(3.6, 3.3) as (figure, axes):
-        axes.imshow(
-            grid,
-            cmap=colours,
-            norm=scale,
-            alpha=0.3 if decisions.classes is not None else 0.75,
-            origin="lower",
-            extent=(across[0], across[-1], up[0], up[-1]),
-            aspect="auto",
-            interpolation="none",
-        )
-        points = axes.scatter(
-            *decisions.points[shown].T,
-            c=decisions.y[shown],
-            cmap=colours,
-            norm=scale,
-            s=13,
-            lw=0.3,
-            ec="white",
-        )
+    classes, palette = decisions.classes, {"cmap": colours, "norm": scale}
+    extent = (*decisions.across[[0, -1]], *decisions.up[[0, -1]])
+    with panels((3.6, 3.3)) as (figure, axes):
+        image = axes.imshow(grid, origin="lower", extent=extent, aspect="auto", **palette)
+        image.set(alpha=0.75 if classes is None else 0.3, interpolation="none")
+        dots = axes.scatter(*decisions.points[shown].T, 13, decisions.y[shown], lw=0.3, ec="white", **palette)
         axes.set(xlabel=shorten(decisions.features[0]), ylabel=shorten(decisions.features[1]))
-        axes.set_title(
-            "Ensemble" if member is None else shorten(member), fontweight=None if member else "bold"
-        )
+        axes.set_title(shorten(member or "Ensemble"))
         axes.grid(False)
-        if member is None and decisions.classes is None:
-            figure.colorbar(points).outline.set_visible(False)
-        elif member is None and decisions.classes is not None and len(decisions.classes) <= _MOST_LABELLED:
-            keys = [
-                Line2D([], [], marker="o", ls="", color=colours(k)) for k in range(len(decisions.classes))
-            ]
-            labels = [shorten(label, 14) for label in decisions.classes]
+        if member is None and classes is None:
+            figure.colorbar(dots).outline.set_visible(False)
+        elif member is None and classes is not None and len(classes) <= _MOST_LABELLED:
+            keys = [Line2D([], [], marker="o", ls="", color=colours(k)) for k in range(len(classes))]
+            labels = [shorten(label, 14) for label in classes]
             axes.legend(keys, labels, frameon=True, edgecolor="white", handletextpad=0, labelspacing=0.2)
     return figure
 

@@ -7,34 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
 from calibrant.core.wording import listing
 from calibrant.evaluation import BiasVariance, DescriptionLength, Ranking
 from calibrant.evaluation.thresholds import Thresholds
+from calibrant.report import style
 from calibrant.report.page import Chart
-from calibrant.report.style import (
-    AMBER,
-    BLUE,
-    GREEN,
-    INK,
-    MUTED,
-    RULE,
-    SERIES,
-    SMALL,
-    Margins,
-    drawing,
-    key,
-    labelled_rows,
-    number_tick,
-    percent_tick,
-    shorten,
-)
+from calibrant.report.style import AMBER, BLUE, GREEN, INK, MUTED, PROMISE, SMALL, USUAL, Size, drawing
 
-Size = tuple[float, float]
-
-_USUAL = (5.0, 3.3)
-_TITLED = Margins(top=0.48)  # room for a title above the key
 _MOST_FEATURES = 20
 
 
@@ -46,11 +27,11 @@ def error_curve(
     marked: object = None,
     power: float = 1.0,
     percent: bool = False,
-    size: Size = _USUAL,
+    size: Size = USUAL,
 ) -> Figure:
     """Training and development figures by `value`, raised to a `power`, with a band of one standard error."""
-    with drawing(*size, _TITLED if title else Margins()) as (figure, axes):
-        x = _sweep_axis(axes, list(table["value"]), x_label)
+    with drawing(x_label, y_label, title, size=size, percent="y" if percent else "") as (figure, axes):
+        x = _sweep_axis(axes, list(table["value"]))
         rows, x = table.iloc[np.argsort(x)], np.sort(x)
         middle, error = rows["development"].to_numpy(), rows["standard_error"].to_numpy()
         lines = [middle - error, middle + error, middle, rows["training"].to_numpy()]
@@ -61,7 +42,6 @@ def error_curve(
         if marked is not None:
             at = list(rows["value"]).index(marked)
             axes.plot(x[at], middle[at], "o", color=INK, mfc="none", ms=10, label="○ chosen")
-        _finish(axes, y_label, title, percent)
     return figure
 
 
@@ -84,18 +64,17 @@ def threshold_charts(curves: Sequence[Thresholds], has_costs: bool) -> Iterator[
 
 def _threshold_figure(curves: Sequence[Thresholds], title: str, labels: Mapping[str, str]) -> Figure:
     across, up = labels
-    with drawing(*SMALL, _TITLED) as (figure, axes):
-        for curve, colour in zip(curves, SERIES, strict=False):
+    y_label = labels[up].partition(":")[0]
+    shares = "x" if labels[up] == "mean cost" else "xy"
+    with drawing(labels[across], y_label, title, size=SMALL, percent=shares) as (figure, axes):
+        for curve, colour in zip(curves, style.SERIES, strict=False):
             table = curve.table
-            axes.plot(table[across], table[up], color=colour, label=shorten(curve.event, 40 // len(curves)))
-            used = table[table["threshold"] == curve.used]
-            label = "○ in use" if len(used) else ""
-            axes.plot(used[across], used[up], "o", color=INK, mfc="none", ms=9, label=label)
-            if chance := {"recall": [0, 1], "precision": [curve.share] * 2}.get(up):
-                axes.plot([0, 1], chance, "--", color=MUTED, linewidth=0.8)
-        axes.set(xlabel=labels[across], xlim=(-0.03, 1.03))
-        axes.xaxis.set_major_formatter(percent_tick)
-        _finish(axes, labels[up].partition(":")[0], title, labels[up] != "mean cost")
+            axes.plot(table[across], table[up], color=colour, label=style.shorten(curve.event, 20))
+            if len(used := table[table["threshold"] == curve.used]):
+                axes.plot(used[across], used[up], "o", color=INK, mfc="none", ms=9, label="○ in use")
+            if chance := {"recall": [0.0, 1.0], "precision": [curve.share] * 2}.get(up):
+                axes.plot([0, 1], chance, **PROMISE)
+        axes.set_xlim(-0.03, 1.03)
     return figure
 
 
@@ -104,29 +83,27 @@ def bias_variance_figure(result: BiasVariance, x_label: str) -> Figure:
     table = result.table
     terms = {"loss": INK, result.bias_name: BLUE, "variance": AMBER, "noise": MUTED}
     terms = {name: colour for name, colour in terms.items() if name in table}
-    with drawing(margins=_TITLED) as (figure, axes):
+    y_label, percent = ("squared error", "") if result.loss_name == "squared" else ("error rate", "y")
+    with drawing(x_label, y_label, "Bias and variance", percent=percent) as (figure, axes):
         if len(table) == 1:
             axes.bar(range(len(terms)), table[list(terms)].iloc[0], color=list(terms.values()))
-            axes.set_xticks(range(len(terms)), list(terms))
+            axes.set(xticks=range(len(terms)), xticklabels=list(terms), xlabel="")
         else:
-            x = _sweep_axis(axes, list(table["value"]), x_label)
+            x = _sweep_axis(axes, list(table["value"]))
             for name, colour in terms.items():
                 axes.plot(np.sort(x), table[name].iloc[np.argsort(x)], color=colour, marker=".", label=name)
-        is_share = result.loss_name != "squared"
-        _finish(axes, "error rate" if is_share else "squared error", "Bias and variance", is_share)
     return figure
 
 
-def description_figure(result: DescriptionLength, size: Size = _USUAL) -> Figure:
+def description_figure(result: DescriptionLength, size: Size = USUAL) -> Figure:
     """Bits for the model, for the data, and for both."""
     table = result.table.sort_values("size")
-    with drawing(*size, _TITLED) as (figure, axes):
-        x = _sweep_axis(axes, table["size"].tolist(), result.size_name)
+    with drawing(result.size_name, "bits", result.family, size=size) as (figure, axes):
+        x = _sweep_axis(axes, table["size"].tolist())
         for name, colour in {"total": INK, "data": BLUE, "model": AMBER}.items():
             axes.plot(x, table[f"{name}_bits"], color=colour, label=name)
         axes.plot(result.best, table["total_bits"].min(), "o", color=INK)
         axes.set_ylim(0, min(axes.get_ylim()[1], 2 * table["total_bits"].iloc[0] + 10))
-        _finish(axes, "bits", result.family)
     return figure
 
 
@@ -134,11 +111,9 @@ def relevance_figure(table: pd.DataFrame) -> Figure:
     """Each feature's importance beside the best shuffled copy's."""
     shown = table.head(_MOST_FEATURES)
     colours = shown["verdict"].map({"relevant": GREEN, "unclear": AMBER, "irrelevant": MUTED})
-    with labelled_rows(list(shown["feature"]), height=max(3.3, 1 + 0.17 * len(shown))) as (figure, axes):
+    with style.labelled_rows(shown["feature"], "importance on held-out rows") as (figure, axes):
         axes.barh(range(len(shown)), shown["importance"], color=list(colours))
-        axes.axvline(table["best_copy"].iloc[0], color=INK, linestyle="--", linewidth=1)
-        axes.set_xlabel("importance on held-out rows")
-        key(axes, [("dashed: the best shuffled copy", INK)])
+        axes.axvline(table["best_copy"].iloc[0], **PROMISE, label="- - the best shuffled copy")
     return figure
 
 
@@ -147,26 +122,23 @@ def lines_figure(
     x_label: str,
     y_label: str,
     percent: bool = False,
-    size: Size = _USUAL,
+    size: Size = USUAL,
     level: tuple[str, float] | None = None,
 ) -> Figure:
     """Named series against their whole-number index, and perhaps one level to compare them with."""
-    with drawing(*size, Margins()) as (figure, axes):
+    with drawing(x_label, y_label, size=size, percent="y" if percent else "", whole="x") as (figure, axes):
         for name, series in lines.items():
             axes.plot(series.index, series, marker=".", label=name)
         if level:
-            axes.axhline(level[1], color=MUTED, linestyle="--", linewidth=1, label=level[0])
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.set_xlabel(x_label)
-        _finish(axes, y_label, percent=percent)
+            axes.axhline(level[1], **PROMISE, label=f"- - {level[0]}")
     return figure
 
 
 def critical_difference_figure(ranking: Ranking) -> Figure:
     """Mean ranks, with a bar beside each run of models that Nemenyi's test cannot tell apart."""
     ranks, count = ranking.mean_ranks, len(ranking.mean_ranks)
-    with drawing(height=1.5 + 0.35 * count) as (figure, axes):
-        axes.hlines(range(count), 0.8, ranks, color=RULE)
+    with style.labelled_rows(ranks.index, "mean rank (1 is best)", whole="x") as (figure, axes):
+        axes.hlines(range(count), 0.8, ranks, color=style.RULE)
         axes.plot(ranks, range(count), "o", color=BLUE)
         for clique in ranking.cliques:
             top = ranks.index.get_loc(clique[0])
@@ -175,38 +147,22 @@ def critical_difference_figure(ranking: Ranking) -> Figure:
             axes.vlines(ranks[clique], top - 0.35, range(top, top + len(clique)), color=MUTED, linewidth=0.6)
         axes.plot([1, 1 + ranking.critical_difference], [-1, -1], color=AMBER, marker="|", linewidth=2)
         axes.text(1, -1.25, f"critical difference {ranking.critical_difference:.2f}", color=AMBER, fontsize=9)
-        axes.set_yticks(range(count), [shorten(name, 22) for name in ranks.index])
         right = max(count, 1 + ranking.critical_difference) + 0.2
-        axes.set(xlabel="mean rank (1 is best)", xlim=(0.8, right), ylim=(count - 0.5, -1.9))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.grid(axis="y", visible=False)
+        axes.set(xlim=(0.8, right), ylim=(count - 0.5, -1.9))
     return figure
 
 
-def _sweep_axis(axes: Axes, values: Sequence[object], label: str) -> np.ndarray:
+def _sweep_axis(axes: Axes, values: Sequence[object]) -> np.ndarray:
     """Place a parameter's values: on a logarithmic axis if they span much, by position if not numbers."""
-    axes.set_xlabel(label)
     if not all(isinstance(value, Real) for value in values):
-        axes.set_xticks(range(len(values)), [shorten(value, 10) for value in values])
+        axes.set_xticks(range(len(values)), [style.shorten(value, 10) for value in values])
         return np.arange(len(values))
     x = np.array(values, dtype=float)
     if x.min() > 0 and x.max() > 12 * x.min():
         axes.set_xscale("log")
-        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set(minor_locator=NullLocator(), major_formatter=style.number_tick)
         ticks = np.unique(x)
         axes.set_xticks(ticks[:: -(-len(ticks) // 5)])
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=bool((x == x.round()).all())))
-    axes.xaxis.set_major_formatter(number_tick)
+        axes.locator_params("x", integer=bool((x == x.round()).all()), min_n_ticks=1)
     return x
-
-
-def _finish(axes: Axes, y_label: str, title: str = "", percent: bool = False) -> None:
-    axes.set_ylabel(y_label)
-    if title:
-        axes.set_title(title, pad=20, fontweight="bold")
-    if percent:
-        axes.yaxis.set_major_formatter(percent_tick)
-    labelled = [(str(line.get_label()), str(line.get_color())) for line in axes.lines]
-    if len(entries := [entry for entry in labelled if entry[0] and not entry[0].startswith("_child")]) > 1:
-        key(axes, entries)

@@ -118,7 +118,7 @@ def _dimensions(result: Evaluation) -> Iterator[Block]:
         figure = figures.lines_figure(lines, "noise columns added", _plain_measure(result), classes, SMALL)
         yield Chart(figure, "Columns of pure noise hurt a model that measures distances most.")
     if insight.distances is not None:
-        lines = {"ratio": insight.distances.set_index("added")["ratio"]}
+        lines = {"": insight.distances.set_index("added")["ratio"]}
         figure = figures.lines_figure(lines, "noise columns added", "nearest ÷ farthest", True, SMALL)
         yield Chart(figure, "In many dimensions a row's nearest neighbour is almost as far as its farthest.")
     if insight.cubes is not None:

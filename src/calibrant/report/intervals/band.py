@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
 from calibrant.auditing.columns import as_numbers, is_number
@@ -12,11 +12,11 @@ from calibrant.auditing.intervals.result import AuditResult, DrawnRows
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import check_choice
 from calibrant.core.wording import column_name
-from calibrant.report.style import BLUE, RED, Margins, drawing, key, shorten
+from calibrant.report.style import BLUE, RED, date_ticks, drawing, shorten
 from calibrant.stats.scores import covered
 
-BAND = "#cfe0f3"
-BAND_LABEL = "#6f9bcb"
+_BAND = "#cfe0f3"
+_KEY = {"▮ interval": "#6f9bcb", "● covered": BLUE, "● missed": RED}
 TIME = "the time"
 _FEWEST_VALUES = 7  # along a column with fewer, the rows would stand in a few stacks
 
@@ -73,17 +73,12 @@ def band_figures(versions: Mapping[str, DrawnRows], column: str, target: str) ->
     low, high = np.quantile(everything[np.isfinite(everything)], [0.0005, 0.9995]) if len(rows) else (0, 1)
     margin = 0.05 * (high - low) or max(1.0, abs(high))
 
-    figures, name = [], shorten(column_name(target), 22)
+    figures, name = [], shorten(column_name(target), 22) + (" − prediction" if as_errors else "")
     for (y, lower, upper), title in zip(parts, versions, strict=True):
-        with drawing(margins=Margins()) as (figure, axes):
+        with drawing(column_name(column), name, title, key=_KEY) as (figure, axes):
             _draw_band(axes, x[rows], y, lower, upper, (low - margin, high + margin))
             if column == TIME and first.time is not None and not is_number(first.time):
-                ticks = AutoDateLocator(minticks=3, maxticks=7)
-                axes.xaxis.set_major_locator(ticks)
-                axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
-            axes.set_xlabel(shorten(column_name(column), 50))
-            axes.set_ylabel(f"{name} − prediction" if as_errors else name)
-            axes.set_title(title, fontweight="bold")
+                date_ticks(axes)
         figures.append(figure)
     return figures
 
@@ -117,8 +112,7 @@ def _draw_band(
     y = np.clip(y, limits[0] + inset, limits[1] - inset)
     # One path for all strokes keeps the SVG small.
     strokes = np.column_stack([np.clip(lower, *limits), np.clip(upper, *limits), np.full(len(x), np.nan)])
-    axes.plot(np.repeat(x, 3), strokes.ravel(), color=BAND, linewidth=3.2, solid_capstyle="butt")
+    axes.plot(np.repeat(x, 3), strokes.ravel(), color=_BAND, linewidth=3.2, solid_capstyle="butt")
     for rows, colour, size in ((hit, BLUE, 2.4), (~hit, RED, 4.6)):
         axes.plot(x[rows], y[rows], "o", color=colour, markersize=size, markeredgewidth=0)
     axes.set_ylim(limits)
-    key(axes, [("▮ interval", BAND_LABEL), ("● covered", BLUE), ("● missed", RED)])

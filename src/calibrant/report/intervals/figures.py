@@ -7,8 +7,7 @@ from calibrant.auditing.intervals.distribution import Distribution
 from calibrant.auditing.intervals.result import AuditResult
 from calibrant.core.errors import InputError, check_choice
 from calibrant.core.wording import column_name
-from calibrant.report import style
-from calibrant.report.style import BLUE, GREEN, PROMISE, RED, Margins, drawing, percent_tick
+from calibrant.report.style import BLUE, GREEN, PROMISE, RED, SMALL, drawing, labelled_rows, limit_dots
 
 MOST_CATEGORIES = 12
 
@@ -43,24 +42,16 @@ def plot_coverage_by_range(result: AuditResult, column: str | None = None, *, sm
         ranked = table.assign(short=table["high"] < result.level).nlargest(MOST_CATEGORIES, ["short", "n"])
         table = ranked.sort_index()
     after = None if result.repair is None else result.repair.ranges.get(column)
-    coverage, low, high = (table[name].to_numpy() for name in ("coverage", "low", "high"))
-    place, short = np.arange(len(table)), high < result.level
-
-    size = style.SMALL if small else ()
-    with style.labelled_rows(list(table["range"]), *size) as (figure, axes):
-        for rows, colour in ((~short, BLUE), (short, RED)):
-            bars = np.column_stack([low, high, np.full(len(low), np.nan)])[rows].ravel()
-            axes.plot(bars, np.repeat(place[rows], 3), color=colour, alpha=0.45, linewidth=2.5)
-            axes.plot(coverage[rows], place[rows], "o", color=colour, markersize=5, clip_on=False)
+    short = table["high"] < result.level
+    title, size = column_name(column), SMALL if small else None
+    with labelled_rows(table["range"], "coverage", title, size=size, percent="x") as (figure, axes):
+        limit_dots(axes, table, "coverage", {BLUE: ~short, RED: short})
         if after is not None:
             known = dict(zip(after["range"], after["coverage"], strict=True))
             repaired = [known.get(label, np.nan) for label in table["range"]]
-            axes.plot(repaired, place, "D", color=GREEN, markersize=4.5, fillstyle="none", clip_on=False)
+            axes.plot(repaired, range(len(table)), "D", color=GREEN, ms=4.5, fillstyle="none", clip_on=False)
         axes.axvline(result.level, **PROMISE)
         axes.set_xlim(max(0.0, min(axes.get_xlim()[0], 2 * result.level - 1)), 1)
-        axes.xaxis.set_major_formatter(percent_tick)
-        axes.set_xlabel("coverage")
-        style.heading(figure, style.shorten(column_name(column), 36))
     return figure
 
 
@@ -80,15 +71,13 @@ def plot_calibration_curve(result: AuditResult) -> Figure:
     """
     distribution = _distribution(result)
     levels, coverage = np.r_[0, distribution.levels, 1], np.r_[0, distribution.coverage, 1]
-    with drawing(margins=Margins()) as (figure, axes):
+    key = {"▮ too wide": BLUE, "▮ too narrow": RED}
+    with drawing("promised coverage", "observed coverage", percent="xy", key=key) as (figure, axes):
         axes.plot([0, 1], [0, 1], **PROMISE)
         for side, colour in ((np.maximum, BLUE), (np.minimum, RED)):
             axes.fill(levels, side(coverage, levels), color=colour, alpha=0.25, linewidth=0)
         axes.plot(levels[1:-1], coverage[1:-1], color=BLUE)
-        axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="promised coverage", ylabel="observed coverage")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(percent_tick)
-        style.key(axes, [("▮ too wide", BLUE), ("▮ too narrow", RED)])
+        axes.set(xlim=(0, 1), ylim=(0, 1))
     return figure
 
 
@@ -107,13 +96,14 @@ def plot_pit(result: AuditResult) -> Figure:
     >>> figure = plot_pit(audit_predictions(y, mean=0, std=1))
     """
     counts = _distribution(result).pit
-    with drawing(margins=Margins()) as (figure, axes):
+    with drawing("predicted chance of a lower outcome (PIT)", "share of rows", percent="xy") as (
+        figure,
+        axes,
+    ):
         edges = np.linspace(0, 1, len(counts) + 1)
         axes.stairs(counts / counts.sum(), edges, fill=True, color=BLUE, alpha=0.6)
         axes.axhline(1 / len(counts), **PROMISE)
-        axes.set(xlim=(0, 1), xlabel="predicted chance of a lower outcome (PIT)", ylabel="share of rows")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(percent_tick)
+        axes.set_xlim(0, 1)
     return figure
 
 

@@ -1,13 +1,15 @@
 """Functions drawn from a Gaussian process, before and after it sees the data."""
 
-from matplotlib.axes import Axes
+from collections.abc import Iterator
+
 from matplotlib.figure import Figure
 
 from calibrant.auditing.intervals.process_draws import GPSamples, sample_functions
+from calibrant.core.arrays import Floats
 from calibrant.core.rows import Inputs
 from calibrant.core.wording import column_name
 from calibrant.forecasts.adapters import Model
-from calibrant.report.style import SERIES, Margins, drawing, shorten
+from calibrant.report.style import drawing, panels, shorten
 
 
 def plot_samples(
@@ -28,25 +30,20 @@ def plot_samples(
     >>> figure = plot_samples(model, X)
     """
     samples = sample_functions(model, X, column, n_samples=n_samples, random_state=random_state)
-    with drawing(9.0, 3.3, ncols=2, sharey=True) as (figure, pair):
-        for axes, prior in zip(pair, (True, False), strict=True):
-            _draw_samples(axes, samples, prior)
+    with panels((9.0, 3.3), ncols=2, sharey=True) as (figure, pair):
+        for axes, (title, draws) in zip(pair, _draws(samples).items(), strict=True):
+            axes.plot(samples.grid, draws, linewidth=1.2, alpha=0.85)
+            axes.set(title=title, xlabel=shorten(column_name(samples.column), 50))
     return figure
 
 
-def sample_figures(samples: GPSamples, target: str) -> list[Figure]:
+def sample_figures(samples: GPSamples, target: str) -> Iterator[Figure]:
     """The prior and the posterior as two figures, which stack on a narrow screen."""
-    figures = []
-    for prior in (True, False):
-        with drawing(margins=Margins()) as (figure, axes):
-            _draw_samples(axes, samples, prior)
-            axes.set_ylabel(shorten(column_name(target)))
-        figures.append(figure)
-    return figures
+    for title, draws in _draws(samples).items():
+        with drawing(column_name(samples.column), column_name(target), title) as (figure, axes):
+            axes.plot(samples.grid, draws, linewidth=1.2, alpha=0.85)
+        yield figure
 
 
-def _draw_samples(axes: Axes, samples: GPSamples, prior: bool) -> None:
-    axes.set_prop_cycle(color=SERIES)
-    axes.plot(samples.grid, samples.prior if prior else samples.posterior, linewidth=1.2, alpha=0.85)
-    axes.set_title("Prior samples" if prior else "Posterior samples", fontweight="bold")
-    axes.set_xlabel(shorten(column_name(samples.column), 50))
+def _draws(samples: GPSamples) -> dict[str, Floats]:
+    return {"Prior samples": samples.prior, "Posterior samples": samples.posterior}

@@ -12,10 +12,11 @@ from calibrant.auditing.probabilities.claim import subject
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.core.wording import column_name
 from calibrant.report import style
-from calibrant.report.style import BLUE, GREEN, INK, MUTED, PROMISE, RED, drawing, percent_tick, shorten
+from calibrant.report.style import BLUE, GREEN, INK, MUTED, PROMISE, RED, shorten
 
 _RARE = 0.08  # a median probability below which a linear scale would crowd the forecasts into one corner
 _BARS = 40
+_TALL = (5.0, 4.3)
 _MOST_CATEGORIES = 12
 
 
@@ -27,7 +28,7 @@ def plot_reliability(results: Mapping[str, ProbabilityAudit]) -> Figure:
     about = shorten(subject(first.event), 24)
     logarithmic = first.expected > 0 and float(np.median(stated)) < _RARE
     low, high = _limits(curve, first.n) if logarithmic else (0.0, 1.0)
-    with drawing(height=4.3, nrows=2, sharex=True, height_ratios=[5, 1]) as (figure, (axes, below)):
+    with style.panels(_TALL, nrows=2, sharex=True, height_ratios=[5, 1]) as (figure, (axes, below)):
         axes.plot([low, high], [low, high], **PROMISE)
         band = curve[["low", "high"]].clip(lower=low)
         axes.fill_between(curve["stated"], band["low"], band["high"], color=MUTED, alpha=0.2, linewidth=0)
@@ -63,22 +64,21 @@ def _scale(axes: Axes, low: float, high: float, logarithmic: bool) -> None:
         if logarithmic:
             axis.set_major_locator(LogLocator(numticks=6))
         axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter(percent_tick)
+        axis.set_major_formatter(style.percent_tick)
 
 
 def plot_rates(result: ProbabilityAudit, name: str) -> Figure:
     """What was given and what happened in each range of an input. Red limits exclude what was given."""
     table = result.ranges[name]
     table = table.loc[table.index.isin(table["n"].nlargest(_MOST_CATEGORIES).index)]
-    off = ~table["promised"].between(table["low"], table["high"]).to_numpy()
-    place, label = np.arange(len(table)), result.claim.label(result.class_along(name))
-    with style.labelled_rows(list(table["range"]), height=4.3 if len(table) > 6 else 3.0) as (figure, axes):
-        colours = np.where(off, RED, BLUE).tolist()
-        axes.hlines(place, table["low"], table["high"], colors=colours, alpha=0.45, linewidth=2.5)
-        axes.scatter(table["observed"], place, c=colours, s=22, zorder=3, clip_on=False)
-        axes.plot(table["promised"], place, "|", color=INK, markersize=13, markeredgewidth=1.6)
-        axes.set_xlabel(f"rate of {shorten(subject(label), 24)}")
-        axes.xaxis.set_major_formatter(percent_tick)
-        style.key(axes, [("● happened", BLUE), ("| given", INK)])
-        style.heading(figure, shorten(column_name(name), 28))
+    fits = table["promised"].between(table["low"], table["high"])
+    about = subject(result.claim.label(result.class_along(name)))
+    xlabel = f"rate of {shorten(about, 24)}"
+    key = {"● happened": BLUE, "| given": INK}
+    with style.labelled_rows(table["range"], xlabel, column_name(name), percent="x", key=key) as (
+        figure,
+        axes,
+    ):
+        style.limit_dots(axes, table, "observed", {BLUE: fits, RED: ~fits})
+        axes.plot(table["promised"], range(len(table)), "|", color=INK, markersize=12, markeredgewidth=1.6)
     return figure

@@ -78,7 +78,7 @@ def _each_method(result: StudyResult) -> Iterator[Section]:
 
 def _overall(result: StudyResult) -> Iterator[Block]:
     counts = result.significance()
-    histogram = _histogram(result, {"Raw": result.intervals["coverage"]})
+    histogram = _histogram(result, {"": result.intervals["coverage"]})
     yield Chart(histogram, "The dashed line is the stated level. The first bar gathers every lower coverage.")
     yield Chart(figures.class_bars(counts), f"Each model's exact binomial test at {SIGNIFICANCE}.")
     caption = (
@@ -113,7 +113,7 @@ def _breakdowns(result: StudyResult) -> Iterator[Block]:
             groups = coverage.groups(result.intervals[[*columns, "coverage"]], columns)
             for values, part in groups[:_MOST_PANELS]:
                 title = ", ".join(map(summary.group_label, columns, values))
-                yield Chart(_histogram(result, {"Raw": part["coverage"]}, title))
+                yield Chart(_histogram(result, {"": part["coverage"]}, title))
             yield Text(cut_short(_MOST_PANELS, len(groups), "first"), quiet=True)
 
 

@@ -10,7 +10,7 @@ from calibrant.report.style import BLUE, INK, drawing
 _X = np.array([[0.4], [1.0], [1.3], [2.1], [2.6], [3.5], [3.9], [4.5]])
 _Y = np.sin(2 * _X[:, 0])
 _GRID = np.linspace(-0.5, 5.5, 120)[:, None]
-_SIZE = (3.4, 2.2)
+_SIZE = (3.7, 2.4)
 
 
 def primer(level: float) -> Section:
@@ -37,19 +37,19 @@ def _model(length_scale: float) -> GPRegressor:
 
 
 def _samples(title: str, caption: str, prior: bool) -> Chart:
-    with drawing(*_SIZE) as (figure, axes):
+    with drawing(title=title, size=_SIZE) as (figure, axes):
         axes.plot(_GRID, _model(0.8).sample_y(_GRID, n_samples=4, prior=prior, latent=True), linewidth=1)
         if not prior:
             axes.plot(_X, _Y, "o", color=INK, markersize=4)
-        axes.set(title=title, ylim=(-3, 3))
+        axes.set_ylim(-3, 3)
     return Chart(figure, caption)
 
 
 def _band(length_scale: float, caption: str, level: float) -> Chart:
     model = _model(length_scale)
-    with drawing(*_SIZE) as (figure, axes):
+    with drawing(title=f"Length scale {length_scale:g}", size=_SIZE) as (figure, axes):
         axes.fill_between(_GRID[:, 0], *model.predict_interval(_GRID, level).T, color=BLUE, alpha=0.2, lw=0)
         axes.plot(_GRID, model.predict(_GRID), color=BLUE)
         axes.plot(_X, _Y, "o", color=INK, markersize=4)
-        axes.set(title=f"Length scale {length_scale:g}", ylim=(-3, 3))
+        axes.set_ylim(-3, 3)
     return Chart(figure, caption)

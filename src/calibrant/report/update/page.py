@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from calibrant.report.page import Chart, Page, Section
-from calibrant.report.style import BLUE, MUTED, RED, drawing, key, percent_tick
-from calibrant.report.update.summary import rate_name, shown_rates, summary_page
+from calibrant.report.style import BLUE, MUTED, RED, drawing
+from calibrant.report.update.summary import shown_rates, summary_page
 from calibrant.workflows.update.result import UpdateResult
 
 _MOST_LABELS = 4
@@ -25,14 +25,12 @@ def plot_history(result: UpdateResult) -> Figure:
     observed, low, high, promised = np.array([shown_rates(result, period) for period in result.history]).T
     places = np.arange(len(observed))
     colours = [RED if period.alarm else BLUE for period in result.history]
-    with drawing() as (figure, axes):
+    rate = f"how often {result.event} happened" if result.event else "coverage"
+    key = {"- - promised": MUTED, "● observed": BLUE} | ({"● alarm": RED} if RED in colours else {})
+    with drawing("period", rate, percent="y", key=key) as (figure, axes):
         axes.stairs(promised, np.arange(len(places) + 1) - 0.5, baseline=None, color=MUTED, linestyle="--")
         axes.vlines(places, low, high, colors=colours, alpha=0.5)
         axes.scatter(places, observed, s=18, c=colours, zorder=3)
         labelled = places[::-1][:: -(-len(places) // _MOST_LABELS)]
         axes.set_xticks(labelled, [result.history[place].label for place in labelled], size=9)
-        axes.yaxis.set_major_formatter(percent_tick)
-        axes.set(xlabel="Period", ylabel=rate_name(result))
-        alarms = [("alarm", RED)] if RED in colours else []
-        key(axes, [("promised", MUTED), ("observed", BLUE), *alarms])
     return figure

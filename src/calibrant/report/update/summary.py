@@ -46,11 +46,6 @@ def shown_rates(result: UpdateResult, period: Period) -> tuple[float, float, flo
     return 1 - period.observed, 1 - period.high, 1 - period.low, 1 - period.promised
 
 
-def rate_name(result: UpdateResult) -> str:
-    """What the rates are of."""
-    return f"How often {result.event} happened" if result.event else "Coverage"
-
-
 def _alarms(result: UpdateResult) -> str:
     count = sum(period.alarm for period in result.history)
     return f"{count:,} with an alarm" if count else "none with an alarm"
