@@ -23,7 +23,8 @@ from benchmarks.forecast_cases import (
 )
 from benchmarks.harness import data_folder, geometric_mean, print_table, run_process, timed
 from calibrant import audit_forecasts, read_table
-from calibrant.forecasts.layouts import ColumnRoles, layout_of, read_forecasts
+from calibrant.forecasts.layouts.options import ColumnRoles, layout_of
+from calibrant.forecasts.layouts.reading import read_forecasts
 from calibrant.stats.scores import weighted_interval_score
 
 DESIGNS = {

@@ -8,7 +8,7 @@ from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import find_places
 from calibrant.auditing.order import find_drift, find_runs
 from calibrant.auditing.probabilities.places import OddsChecks
-from calibrant.auditing.ranges import rate_table
+from calibrant.auditing.ranges import rate_columns
 from calibrant.core.sample import Sample
 
 
@@ -42,5 +42,5 @@ def test_a_region_is_found_whichever_way_it_is_off(factor):
 def test_the_table_of_rates_equals_a_group_by():
     evidence = evidence_of(0, lambda X: 1)
     plain = evidence.sample.X.assign(event=evidence.sample.y).groupby("region").mean()
-    table = rate_table(evidence.columns[1], evidence.checks)
+    table = pd.DataFrame(rate_columns(evidence.columns[1], evidence.checks))
     assert table[["promised", "observed"]].to_numpy() == pytest.approx(plain.to_numpy())

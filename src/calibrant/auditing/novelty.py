@@ -88,9 +88,7 @@ def seen_notes(X: Inputs, X_train: Inputs) -> list[str]:
 
 def _matched(X: Inputs, X_train: Inputs) -> tuple[pd.DataFrame, pd.DataFrame]:
     inputs, training = as_frame(X), as_frame(X_train)
-    if (
-        set(inputs.columns.tolist()) != set(training.columns.tolist())
-        and inputs.shape[1] == training.shape[1]
-    ):
+    same_names = set(inputs.columns.tolist()) == set(training.columns.tolist())
+    if not same_names and inputs.shape[1] == training.shape[1]:
         training = training.set_axis(inputs.columns, axis=1)  # one of the two came without names
     return inputs, training

@@ -14,16 +14,11 @@ from calibrant.forecasts import Checks
 from calibrant.stats.estimates import exact_interval
 
 
-def rate_table(column: Column, checks: Checks) -> pd.DataFrame:
-    """A row per range: its label `range`, `start`, `n`, `events`, and the rates `promised` and `observed`.
-
-    `low` and `high` are the 95% confidence limits of the observed rate.
-    """
-    return pd.DataFrame(rate_columns(column, checks))
-
-
 def rate_columns(column: Column, checks: Checks, confidence: float = 0.95) -> dict[str, Any]:
-    """The columns of `rate_table`."""
+    """For each range: its label `range`, `start`, `n`, `events`, and the rates `promised` and `observed`.
+
+    `low` and `high` are the confidence limits of the observed rate.
+    """
     range_of, weight = column.ranges, checks.dependence.weight
     n = np.bincount(range_of, column.counts).astype(int)
     filled = np.flatnonzero(n)

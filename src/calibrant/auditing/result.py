@@ -110,6 +110,28 @@ class RowAudit(Audit, Generic[Judged, Place]):
         return bool(self.findings) or self.predictable
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CoverageAudit(RowAudit[Judgement, Place]):
+    """An audit of intervals or sets, which promise to hold a share of the outcomes."""
+
+    _derived = ("level", "coverage", "confidence_interval", "p_value", "rows_needed")
+
+    @property
+    def level(self) -> float:
+        """The coverage that was promised."""
+        return self.judgement.level
+
+    @property
+    def coverage(self) -> float:
+        """The share of outcomes that their interval or set holds. One that lies on a bound is held."""
+        return self.judgement.coverage
+
+    @property
+    def confidence_interval(self) -> tuple[float, float]:
+        """The confidence limits of the coverage."""
+        return self.judgement.low, self.judgement.high
+
+
 def name_of(y: object) -> str:
     """The name of a series of outcomes, if it has one."""
     name = getattr(y, "name", None)

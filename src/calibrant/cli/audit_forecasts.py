@@ -42,7 +42,7 @@ class ForecastOptions:
 
     def is_forecast_table(self, columns: Iterable[str], options: Mapping[str, Any]) -> bool:
         """Whether a table is audited as forecasts, given its columns and the options of `audit_table`."""
-        from calibrant.forecasts.layouts import published_layout, usual_names
+        from calibrant.forecasts.layouts.published import published_layout, usual_names
 
         if any(vars(self).values()):
             return True

@@ -6,7 +6,7 @@ promised from then on. If the promise holds, the winnings ever reach 1/α with a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -76,9 +76,8 @@ class Monitor:
         shown, n = checks[0], len(checks[0]) / effects[0]
         low, high = map(float, exact_interval(shown.observed * n, n, 0.95))
         period = Period(label, len(shown), shown.observed, low, high, shown.promised, shown.mean_score, alarm)
-        if alarm:
-            return type(self)((*self.periods, period), self.seen)
-        return type(self)((*self.periods, period), self.seen, winnings, self.looks + 1)
+        later = replace(self, periods=(*self.periods, period), winnings=winnings, looks=self.looks + 1)
+        return replace(later, winnings=None, looks=0) if alarm else later
 
 
 def _log_likelihood_ratios(checks: Checks) -> Floats:

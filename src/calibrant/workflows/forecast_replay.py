@@ -9,7 +9,7 @@ from calibrant.auditing.quantiles import ForecastAudit, RepairCheck
 from calibrant.auditing.quantiles.causes import whole_series
 from calibrant.core.budget import BUDGET
 from calibrant.core.wording import counted
-from calibrant.forecasts.layouts import ForecastTable
+from calibrant.forecasts.layouts.table import ForecastTable
 from calibrant.repair.horizons import ForecastRepair, History
 
 

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from calibrant.auditing.quantiles import ForecastAudit, audit_quantiles
-from calibrant.auditing.quantiles.claims import claims_of
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.files import PathLike
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import Inputs
 from calibrant.core.wording import counted, listing, nominal
 from calibrant.forecasts.adapters.base import USUAL_LEVEL
-from calibrant.forecasts.layouts import ColumnRoles, ForecastTable, layout_of, read_forecasts, usual_names
+from calibrant.forecasts.claims import claims_of
+from calibrant.forecasts.layouts.options import ColumnRoles, layout_of
+from calibrant.forecasts.layouts.published import usual_names
+from calibrant.forecasts.layouts.reading import read_forecasts
+from calibrant.forecasts.layouts.table import ForecastTable
 from calibrant.repair.horizons import ForecastRepair
 from calibrant.tables import find_column
 from calibrant.workflows.forecast_replay import with_repair_checked

@@ -28,6 +28,7 @@ from calibrant.forecasts import Intervals
 from calibrant.tables import as_frame
 
 _MOST_CHECKED_FOR_COPIES = 100_000  # hashing more rows would take longer than the audit
+_NEARLY = 0.95  # an effective number of rows that is this near to another needs no remark
 
 
 def audit_intervals(
@@ -45,7 +46,11 @@ def audit_intervals(
     rows = complete_rows(sample, intervals)
     breakdowns = [column[rows] for column in breakdown_columns(sample, settings.by)]
     inputs = None if sample.X is None else as_frame(sample.X)
-    claim = _prepared(Claim(replace(sample, X=inputs), intervals, settings, pit)[rows])
+    claim = Claim(replace(sample, X=inputs), intervals, settings, pit)[rows]
+    if len(claim) <= _MOST_CHECKED_FOR_COPIES:  # a copy of a searched row could not confirm anything
+        claim = replace(claim, sample=claim.sample.with_copies_grouped())
+    if pit is None:
+        claim = replace(claim, pit=poisson_pit(claim))
     training = (training or Training())[rows]
     checks, n = claim.checks, len(claim)
     judgement, ties, totals = judge_claim(claim)
@@ -109,17 +114,11 @@ def drawn_rows(claim: Claim) -> DrawnRows:
     """A few hundred of the rows; the same ones for any claim about as many."""
     rows = thin(np.arange(len(claim)), BUDGET.drawn)
     X, intervals = take(claim.sample.X, rows), claim.intervals[rows]
-    inputs = pd.DataFrame() if X is None else as_frame(X).rename(columns=str)
+    inputs = pd.DataFrame() if X is None else as_frame(X)
     sample, time = claim.sample, None
     if sample.time is not None:
         time = pd.Series(pd.to_datetime(sample.time[rows], unit="D") if sample.dated else sample.time[rows])
     return DrawnRows(sample.y[rows], intervals.lower, intervals.upper, claim.prediction[rows], inputs, time)
-
-
-def _prepared(claim: Claim) -> Claim:
-    if len(claim) <= _MOST_CHECKED_FOR_COPIES:  # a copy of a searched row could not confirm anything
-        claim = replace(claim, sample=claim.sample.with_copies_grouped())
-    return claim if claim.pit is not None else replace(claim, pit=poisson_pit(claim))
 
 
 def _notes(result: AuditResult, claim: Claim) -> list[str]:
@@ -144,8 +143,8 @@ def _notes(result: AuditResult, claim: Claim) -> list[str]:
             f"Exact copies of an earlier row ({result.n_copies:,}) count as rows of their own in the "
             "verdict. If they are not separate observations, remove them or give them one group."
         )
-    if (effective := result.judgement.effective_n) < 0.95 * result.n:
-        by_weight = effective > 0.95 * result.n / claim.sample.dependence.weight_effect
+    if (effective := result.judgement.effective_n) < _NEARLY * result.n:
+        by_weight = effective > _NEARLY * result.n / claim.sample.dependence.weight_effect
         reason = "The weights differ" if by_weight else "Rows that belong together tend to be missed together"
         notes.append(
             f"{reason}, so the {result.n:,} rows weigh as much as {effective:,.0f} independent, equal ones. "

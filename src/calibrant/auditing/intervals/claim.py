@@ -17,6 +17,7 @@ from calibrant.forecasts.numbers import Side
 _FEWEST_VALUES = 50  # a target with fewer distinct values is plainly not meant to be normal
 _GLANCE = 5000  # rows that suffice to tell what kind of values a column holds
 _NARROWEST = 0.01  # of the typical width: an interval of no width still has an error of finite size
+_SAME_WIDTH = 0.05  # of the largest: widths that differ by less are one margin for all rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Claim(RowWise):
     def derived(self) -> dict[str, Floats]:
         """The prediction, if it varies by more than rounding, and the width, if by enough to matter."""
         name = "bound" if self.side != "both" and self.intervals.mean is None else "prediction"
-        columns = {name: (self.prediction, 1e-12), "width": (self.intervals.width, 0.05)}
+        columns = {name: (self.prediction, 1e-12), "width": (self.intervals.width, _SAME_WIDTH)}
         return {name: values for name, (values, least) in columns.items() if _varies(values, least)}
 
     @cached_property
@@ -89,7 +90,7 @@ class Claim(RowWise):
         if self.side != "both" or self.pit is not None:
             return some.std is not None or self.pit is not None
         if some.mean is None:
-            return not _varies(some.width, 0.05)
+            return not _varies(some.width, _SAME_WIDTH)
         with np.errstate(invalid="ignore"):
             return bool(np.mean(np.abs(some.mean - some.middle) <= 0.01 * some.width) > 0.9)
 

@@ -11,7 +11,7 @@ from calibrant.auditing.intervals.claim import Claim
 from calibrant.auditing.verdict import Judgement, judge
 from calibrant.core.arrays import Floats, Mask
 from calibrant.core.rows import random_stream
-from calibrant.forecasts import Checks, Intervals
+from calibrant.forecasts import Checks
 
 _GLANCE = 500  # rows that suffice to recognise Poisson quantiles
 
@@ -55,7 +55,7 @@ def randomised_pit(y: Floats, stated: Stated, random_state: int) -> Floats:
 def poisson_pit(claim: Claim) -> Floats | None:
     """The randomised PIT, if the bounds are the Poisson quantiles of the mean."""
     mean, y, some = claim.intervals.mean, claim.sample.y, claim.intervals[:_GLANCE]
-    if mean is None or some.mean is None or not (_whole_bounds(some) and _are_counts(y) and mean.min() >= 0):
+    if mean is None or some.mean is None or not (_is_about_counts(claim) and mean.min() >= 0):
         return None
     for bound, share in ((some.lower, claim.tail), (some.upper, 1 - claim.tail)):
         is_quantile = (_poisson_cdf(bound - 1, some.mean) < share) & (share <= _poisson_cdf(bound, some.mean))
@@ -87,7 +87,7 @@ def allow_for_ties(claim: Claim, checks: Checks) -> Ties | None:
 def biased_totals(claim: Claim) -> Totals | None:
     """Whether a model of counts predicts clearly too many or too few, which its coarse bounds can hide."""
     mean, y, checks = claim.intervals.mean, claim.sample.y, claim.checks
-    if mean is None or not (_whole_bounds(claim.intervals[:_GLANCE]) and _are_counts(y)):
+    if mean is None or not _is_about_counts(claim):
         return None
     if _whole(mean) or not np.isfinite(mean).all():  # a whole prediction may be the median
         return None
@@ -124,9 +124,6 @@ def _whole(values: Floats) -> bool:
     return all(np.array_equal(part, np.rint(part)) for part in (values[:_GLANCE], values))
 
 
-def _whole_bounds(intervals: Intervals) -> bool:
-    return _whole(intervals.lower) and _whole(intervals.upper)
-
-
-def _are_counts(y: Floats) -> bool:
-    return _whole(y) and bool(y.min() >= 0)
+def _is_about_counts(claim: Claim) -> bool:
+    y, some = claim.sample.y, claim.intervals[:_GLANCE]
+    return _whole(some.lower) and _whole(some.upper) and _whole(y) and bool(y.min() >= 0)

@@ -15,7 +15,7 @@ from calibrant.auditing.intervals.distribution import Distribution
 from calibrant.auditing.intervals.process_draws import GPSamples
 from calibrant.auditing.intervals.training import Extrapolation
 from calibrant.auditing.predictability import Predictability
-from calibrant.auditing.result import RowAudit
+from calibrant.auditing.result import CoverageAudit
 from calibrant.auditing.verdict import Judgement, Verdict
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.results import Record, plain, plain_fields
@@ -79,7 +79,7 @@ class Repair(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class AuditResult(RowAudit[Judgement, Shortfall]):
+class AuditResult(CoverageAudit[Shortfall]):
     """Whether intervals hold, where and why they fail, and what a repair achieves.
 
     `to_dict()` has the same keys. Shares are weighted, and counts are of rows.
@@ -87,7 +87,6 @@ class AuditResult(RowAudit[Judgement, Shortfall]):
 
     report_page: ClassVar[str] = "intervals.page:audit_page"
     summary_page: ClassVar[str] = "intervals.summary:summary_page"
-    _derived = ("level", "coverage", "confidence_interval", "p_value", "rows_needed")
 
     side: Side
     n_below: int
@@ -129,21 +128,6 @@ class AuditResult(RowAudit[Judgement, Shortfall]):
     """The audit of the repaired intervals as they are saved, with no later updates."""
     repair: Repair | None = None
     """What the repair is, and how it was checked."""
-
-    @property
-    def level(self) -> float:
-        """The coverage that was promised."""
-        return self.judgement.level
-
-    @property
-    def coverage(self) -> float:
-        """The share of outcomes within their bounds, or on one."""
-        return self.judgement.coverage
-
-    @property
-    def confidence_interval(self) -> tuple[float, float]:
-        """The confidence limits of the coverage."""
-        return self.judgement.low, self.judgement.high
 
     @property
     def deciding(self) -> Judgement:

@@ -13,7 +13,7 @@ from calibrant.core.arrays import Rows
 from calibrant.core.rows import Inputs
 from calibrant.core.sample import Sample
 from calibrant.core.wording import column_name, listing, percent, row_count
-from calibrant.forecasts.adapters import Model
+from calibrant.forecasts.adapters import Model, adapter_of
 from calibrant.tables import as_frame
 
 if TYPE_CHECKING:
@@ -129,18 +129,14 @@ def training_of(
     from calibrant.auditing.intervals.processes import process_of
     from calibrant.forecasts.adapters.wrappers import unwrap
 
-    estimator, inputs = unwrap(model, sample.X)
-    names = [str(name) for name in getattr(inputs, "columns", [])] or None
-    encoder, inner = getattr(estimator, "encoder_", None), getattr(estimator, "estimator_", None)
-    if encoder is not None and inner is not None:
-        estimator, inputs, names = inner, encoder.transform(inputs), list(encoder.get_feature_names_out())
-    X = sample.X
+    estimator, inputs, names = unwrap(model, sample.X)
+    adapter, X = adapter_of(estimator), sample.X
     if X_train is None:
-        X_train = getattr(estimator, "input_range_", getattr(estimator, "X_train_", None))
-        y_train = getattr(estimator, "target_range_", None) if y_train is None else y_train
+        X_train, outcomes = adapter.training_rows
+        y_train = outcomes if y_train is None else y_train
         X = inputs if X_train is None or names is None else as_frame(inputs).set_axis(names, axis=1)
     process, draws = process_of(estimator, inputs, names)
-    training = Training(None, process, _is_trees(estimator), draws, type(estimator).__name__)
+    training = Training(None, process, adapter.has_trees, draws, type(estimator).__name__)
     if X_train is None:
         return training
     novelty = find_novelty(X, sample.y, X_train, y_train)
@@ -152,10 +148,3 @@ def input_name(index: int | None, names: list[str] | None) -> str | None:
     if index is None:
         return None
     return names[index] if names and index < len(names) else f"input {index + 1}"
-
-
-def _is_trees(estimator: Model) -> bool:
-    """By scikit-learn's conventions, trees have importances or leaves, and a wrapper names what it wraps."""
-    inner = (getattr(estimator, part, None) for part in ("estimator", "_estimator", "learner"))
-    marks = {"feature_importances_", "apply", "staged_predict"}
-    return any(marks.intersection(dir(model)) for model in (estimator, *inner))

@@ -15,7 +15,7 @@ from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.auditing.probabilities.scores import score
 from calibrant.auditing.probabilities.suspects import clock_of
 from calibrant.auditing.probabilities.verdict import judge
-from calibrant.auditing.ranges import by_unevenness, rate_table
+from calibrant.auditing.ranges import by_unevenness, rate_columns
 from calibrant.auditing.settings import ClassSettings
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
@@ -98,6 +98,6 @@ def _usual_event(stated: Probabilities, sample: Sample) -> int:
 
 
 def _breakdown(column: Column, claim: Claim) -> pd.DataFrame:
-    table = rate_table(column, claim.checks(claim.event)).drop(columns="start")
+    table = pd.DataFrame(rate_columns(column, claim.checks(claim.event))).drop(columns="start")
     losses = means_by(column, claim.sample.dependence, log_loss=claim.losses)
     return table.rename(columns={"range": "value", "promised": "expected"}).assign(**losses)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import optimize, special
 
 from calibrant.core.arrays import Floats, Positions
+from calibrant.core.rows import random_stream
 from calibrant.forecasts import Checks
 
 _PER_UNIT = 16  # cells in a unit of log odds: within one, the odds differ by 6% at most
@@ -15,6 +17,7 @@ _SUREST = 1e-10  # sums of probabilities closer than this to 0 or 1 are lost to 
 _LARGEST_SHIFT = 40.0  # of log odds: enough to turn the surest claim into its opposite
 _COARSEST_ROUNDING = 0.01
 _FEWEST_EVENTS = 5  # below this, the outcomes cannot show whether a group's rows share their fate
+_BAND, _DRAWS = 0.9, 200  # of the curves that right probabilities give, and how many are drawn
 
 
 def log_odds(rate: Floats) -> Floats:
@@ -166,3 +169,26 @@ class Cells:
         line = optimize.minimize(loss_and_gradient, prior, jac=True, hess=curvature, method="trust-exact").x
         error = math.sqrt(np.linalg.pinv(curvature(line), rcond=0)[1, 1] * self.design_effect)
         return float(line[0]), float(line[1]), error
+
+    def reliability_curve(self) -> pd.DataFrame:
+        """The isotonic regression of outcomes on probabilities (Dimitriadis, Gneiting and Jordan, 2021).
+
+        A row per cell: `n`, `stated`, `observed`, and from `low` to `high` the consistency band, in which
+        the curve of right probabilities lies nine times in ten at each point.
+        """
+
+        def increasing(events: Floats, n: Floats) -> Floats:
+            return optimize.isotonic_regression(events / n, weights=n).x
+
+        rng = random_stream(0, "consistency band")
+        effective = self.n / self.design_effect
+        # Rounded at random, so that cells worth a fraction of a row still add up.
+        trials = (effective + rng.random((_DRAWS, len(effective))) * (effective % 1 > 0)).astype(np.int64)
+        trials[trials.sum(axis=1) == 0, effective.argmax()] = 1
+        curves = [
+            np.interp(self.rate, self.rate[n > 0], increasing(events[n > 0], n[n > 0]))
+            for n, events in zip(trials, rng.binomial(trials, self.rate), strict=True)
+        ]
+        low, high = np.quantile(curves, [0.5 - _BAND / 2, 0.5 + _BAND / 2], axis=0)
+        curve = {"n": self.rows, "stated": self.rate, "observed": increasing(self.events, self.n)}
+        return pd.DataFrame(curve).assign(low=low, high=high)

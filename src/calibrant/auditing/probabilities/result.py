@@ -12,11 +12,10 @@ from calibrant.auditing.columns import Column
 from calibrant.auditing.effects import Effect
 from calibrant.auditing.probabilities.claim import Claim
 from calibrant.auditing.probabilities.costs import Costs
-from calibrant.auditing.probabilities.curve import reliability_curve
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.scores import Scores
 from calibrant.auditing.probabilities.verdict import Judgement
-from calibrant.auditing.ranges import rate_table
+from calibrant.auditing.ranges import rate_columns
 from calibrant.auditing.result import RowAudit
 from calibrant.core.results import Record, plain
 from calibrant.forecasts import Comparison
@@ -141,13 +140,13 @@ class ProbabilityAudit(RowAudit[Judgement, Gap]):
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The isotonic reliability curve: `n`, `stated`, `observed`, and its band from `low` to `high`."""
-        return reliability_curve(self.claim.questions[0].cells)
+        return self.claim.questions[0].cells.reliability_curve()
 
     @cached_property
     def ranges(self) -> dict[str, pd.DataFrame]:
         """The stated and observed rates along the most uneven columns."""
         return {
-            column.name: rate_table(column, self.claim.checks(self.class_along(column.name)))
+            column.name: pd.DataFrame(rate_columns(column, self.claim.checks(self.class_along(column.name))))
             for column in self.columns[:_COLUMNS_SHOWN]
         }
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,9 @@ from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import Finding, find_places
 from calibrant.auditing.intervals.coverage import breakdown_table
 from calibrant.auditing.novelty import seen_notes
-from calibrant.auditing.result import RowAudit, name_of
+from calibrant.auditing.result import CoverageAudit, name_of
 from calibrant.auditing.settings import Settings
-from calibrant.auditing.verdict import Judgement, judge
+from calibrant.auditing.verdict import judge
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.rows import Inputs, one_per_row
 from calibrant.core.sample import Sample
@@ -30,11 +30,10 @@ from calibrant.tables import as_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SetAudit(RowAudit[Judgement, Finding]):
+class SetAudit(CoverageAudit[Finding]):
     """Whether prediction sets cover at their level. The rates of `findings` are those of a miss."""
 
     report_page: ClassVar[str] = "probabilities.sets:sets_page"
-    _derived = ("level", "coverage")
 
     mean_size: float
     by_class: pd.DataFrame
@@ -42,19 +41,6 @@ class SetAudit(RowAudit[Judgement, Finding]):
     has_inputs: bool = field(repr=False)
     repaired: None = None
     """Sets alone cannot be repaired: that takes the probabilities behind them."""
-
-    @property
-    def coverage(self) -> float:
-        """The share of outcomes that are in their set."""
-        return self.judgement.coverage
-
-    @property
-    def level(self) -> float:
-        """The coverage that was promised."""
-        return self.judgement.level
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"confidence_interval": [self.judgement.low, self.judgement.high]}
 
 
 def audit_sets(

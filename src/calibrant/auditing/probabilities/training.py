@@ -33,19 +33,17 @@ def audit_classifier(
 ) -> ProbabilityAudit:
     """Adds the audited rows that were trained on or lie beyond those, a moved base rate, and overfitting."""
     result = audit_classes(replace(sample, y=as_labels(sample.y)), stated, ClassSettings(**vars(settings)))
+    claim, causes = result.claim, list(result.causes)
     notes = [] if X_train is None else _notes_on_inputs(result, X_train)
-    if y_train is None:
-        return replace(result, notes=(*result.notes, *notes))
-    labels, claim = as_labels(y_train, "y_train"), result.claim
-    if claim.event is not None and result.verdict == "biased":
-        share = float(np.mean(claim.stated.truth(labels) == claim.event))
-        notes.append(f"In training, {quoted(result.event)} happened in {chance(share)} of the rows.")
-    causes = [
-        replace(cause, evidence=cause.evidence + _overfitting(result, model, X_train, labels))
-        if cause.kind == "too_extreme" and X_train is not None
-        else cause
-        for cause in result.causes
-    ]
+    if y_train is not None:
+        labels = as_labels(y_train, "y_train")
+        if claim.event is not None and result.verdict == "biased":
+            share = float(np.mean(claim.stated.truth(labels) == claim.event))
+            notes.append(f"In training, {quoted(result.event)} happened in {chance(share)} of the rows.")
+        for place, cause in enumerate(causes):
+            if cause.kind == "too_extreme" and X_train is not None:
+                overfitting = _overfitting(result, model, X_train, labels)
+                causes[place] = replace(cause, evidence=cause.evidence + overfitting)
     return replace(result, causes=causes, notes=(*result.notes, *notes))
 
 

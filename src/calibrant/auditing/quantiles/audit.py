@@ -8,17 +8,17 @@ import pandas as pd
 
 from calibrant.auditing.error_budget import ERROR_BUDGET
 from calibrant.auditing.quantiles.causes import ModelCause, find_causes
-from calibrant.auditing.quantiles.claims import claims_of, main_claim
 from calibrant.auditing.quantiles.coverage import FAILURES, Trial, find_lean, judge_claim, judge_level, worst
 from calibrant.auditing.quantiles.fan import fan_of
 from calibrant.auditing.quantiles.places import Shortfall, find_shortfalls
 from calibrant.auditing.quantiles.ranking import rank_models
 from calibrant.auditing.quantiles.result import ForecastAudit, ModelAudit
-from calibrant.auditing.quantiles.scores import covered, forecast_scores, mean_scores, series_units
+from calibrant.auditing.quantiles.scores import forecast_scores, mean_scores, series_units
 from calibrant.auditing.verdict import Verdict
 from calibrant.core.wording import nominal
 from calibrant.forecasts.checks import TOLERANCE
-from calibrant.forecasts.layouts import ForecastTable
+from calibrant.forecasts.claims import claims_of, main_claim
+from calibrant.forecasts.layouts.table import ForecastTable
 
 _HORIZONS_WITH_LIMITS = 30
 
@@ -56,7 +56,7 @@ def audit_quantiles(
         if (members := trial.table.members) is not None and members.sizes.any():
             model = replace(model, rank_histogram=members.rank_histogram(trial.table.y, seed))
         if model.main:
-            main_covered[rows[name]] = covered(trial.table, model.main.claim)
+            main_covered[rows[name]] = trial.outcomes(model.main.claim).covered
         if model.main and explain:
             budget = ERROR_BUDGET["findings"] / len(trials)
             places = find_shortfalls(name, trial, model.main.claim, by, share, budget)
@@ -82,7 +82,7 @@ def audit_quantiles(
     by_series["series"] = table.series_names[by_series["series"].to_numpy(int)]
     for claim in claims:
         side = "" if claim.side == "both" else f"_{claim.side}"
-        scores[f"coverage_{nominal(claim.level)[:-1]}{side}"] = covered(table, claim)
+        scores[f"coverage_{nominal(claim.level)[:-1]}{side}"] = whole.outcomes(claim).covered
     taken = {"model", "n", *scores}
     columns = {
         f"by_{name}" if name in taken else name: table.keys.get(name, horizon)

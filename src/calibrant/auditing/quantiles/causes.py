@@ -13,7 +13,7 @@ from calibrant.auditing.quantiles.faults.mending import Mended
 from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import random_stream
-from calibrant.forecasts.layouts import ForecastTable
+from calibrant.forecasts.layouts.table import ForecastTable
 
 # A mend that is fitted to the same forecasts gains about this much by chance.
 _LEAST_SHARE = 0.01
@@ -21,20 +21,18 @@ _LEAST_SHARE = 0.01
 Fault = Callable[[Trial, float], Mended | None]
 
 _TESTS_OF_INPUTS = ("shape", "predictability", "extrapolation", "drift")
-# These can hide behind good overall coverage, so they are always looked for, within the report's error rate.
-# The horizon takes the shares of the tests that only a table of inputs has.
-_HIDDEN: dict[Fault, float] = {
+# The chance of a false alarm that each fault may use where nothing has failed. Two can hide behind good
+# overall coverage. The horizon takes the shares of the tests that only a table of inputs has.
+_FAULTS: dict[Fault, float] = {
+    of_width.widths: 0.0,
+    of_centre.bias: 0.0,
+    of_width.series_widths: 0.0,
+    of_centre.series_bias: 0.0,
+    of_width.drift: 0.0,
+    of_width.heavy_tails: 0.0,
     of_width.horizon: sum(ERROR_BUDGET[test] for test in _TESTS_OF_INPUTS),
     of_centre.lag: ERROR_BUDGET["dependence"],
 }
-_EXPLANATIONS: tuple[Fault, ...] = (
-    of_width.widths,
-    of_centre.bias,
-    of_width.series_widths,
-    of_centre.series_bias,
-    of_width.drift,
-    of_width.heavy_tails,
-)
 # Wider intervals help against any fault. A specific one that gains nearly as much may explain that, so it is
 # mended first.
 _PRECEDENCE: dict[Fault, float] = {of_width.widths: 0.8}
@@ -50,10 +48,9 @@ class ModelCause(Cause):
 def find_causes(model: str, trial: Trial, failed: bool, n_models: int, seed: int) -> list[ModelCause]:
     """The most costly fault first. A further one counts only if it is still there once those are mended."""
     trial = trial[whole_series(trial.table, BUDGET.tested, seed)]
-    significance = {fault: budget / n_models for fault, budget in _HIDDEN.items()}
+    significance = {fault: budget / n_models for fault, budget in _FAULTS.items() if budget}
     if failed:
-        significance = dict.fromkeys(_EXPLANATIONS, 2 * EXPLANATION)
-        significance |= {fault: max(budget, 2 * EXPLANATION) for fault, budget in _HIDDEN.items()}
+        significance = {fault: max(budget, 2 * EXPLANATION) for fault, budget in _FAULTS.items()}
     whole = trial.loss(trial.table.quantiles)
     if not trial.claims or not whole > 0:
         return []

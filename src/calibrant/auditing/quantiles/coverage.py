@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from calibrant.auditing.quantiles.claims import Claim, Outcomes, claims_of
 from calibrant.auditing.quantiles.overlap import Overlap
 from calibrant.auditing.verdict import Judgement, Verdict, judge_coverage
 from calibrant.core.arrays import Floats, Mask
 from calibrant.core.results import plain_fields
 from calibrant.forecasts.base import RowWise
-from calibrant.forecasts.layouts import ForecastTable
+from calibrant.forecasts.claims import Claim, Outcomes, claims_of
+from calibrant.forecasts.layouts.table import ForecastTable
 from calibrant.forecasts.numbers import Quantiles
 
 WORST_FIRST: tuple[Verdict, ...] = ("overconfident", "biased", "underconfident", "inconclusive", "holds")

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.quantiles.claims import Claim, main_claim
 from calibrant.auditing.quantiles.coverage import Trial
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
-from calibrant.forecasts.layouts import ForecastTable
+from calibrant.forecasts.claims import Claim, main_claim
+from calibrant.forecasts.layouts.table import ForecastTable
 
 # With fewer origins than this, one horizon would give only a few points.
 _ORIGINS_FOR_A_BAND = 20

@@ -10,7 +10,7 @@ from scipy import special
 
 from calibrant.core.arrays import Mask, Positions, Rows
 from calibrant.core.dependence import Dependence, Values
-from calibrant.forecasts.layouts import ForecastTable
+from calibrant.forecasts.layouts.table import ForecastTable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

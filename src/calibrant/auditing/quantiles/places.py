@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibrant.auditing.quantiles.claims import Claim
 from calibrant.auditing.quantiles.coverage import Trial
 from calibrant.core.arrays import Mask, Positions
 from calibrant.core.dependence import at_least
 from calibrant.core.results import Record
 from calibrant.core.wording import counted, nominal, percent
+from calibrant.forecasts.claims import Claim
 from calibrant.forecasts.layouts.keys import labels_of
 
 _MOST_PER_COLUMN = 5

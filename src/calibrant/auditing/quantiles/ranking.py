@@ -8,8 +8,8 @@ import pandas as pd
 from calibrant.auditing.quantiles.overlap import Overlap
 from calibrant.core.arrays import Floats
 from calibrant.forecasts.comparison import Comparison, compare
-from calibrant.forecasts.layouts import ForecastTable
 from calibrant.forecasts.layouts.keys import combined, first_rows
+from calibrant.forecasts.layouts.table import ForecastTable
 from calibrant.forecasts.numbers import Quantiles
 
 # A model that would leave the others less than this share of their common forecasts is not in the tests.

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.quantiles.claims import Claim
 from calibrant.core.arrays import Floats, Positions
-from calibrant.forecasts.layouts import ForecastTable
 from calibrant.forecasts.layouts.keys import combined, first_rows
+from calibrant.forecasts.layouts.table import ForecastTable
 
 
 def series_units(table: ForecastTable) -> Floats:
@@ -44,12 +43,6 @@ def forecast_scores(table: ForecastTable, unit: Floats) -> pd.DataFrame:
     if table.members is not None:
         scores["crps"] = table.members.score(table.y)
     return pd.DataFrame(scores, copy=False)
-
-
-def covered(table: ForecastTable, claim: Claim) -> Floats:
-    """1 where the closed bounds hold the outcome, 0 where not, and NaN where they are not stated."""
-    outcomes = claim.outcomes(table.quantiles, table.y)
-    return np.where(outcomes.stated, ~outcomes.outside, np.nan)
 
 
 def mean_scores(table: ForecastTable, scores: pd.DataFrame, by: Mapping[str, pd.Series]) -> pd.DataFrame:

@@ -101,6 +101,18 @@ class Adapter(ABC):
         """The columns that must be read as a certain kind."""
         return {}
 
+    @property
+    def training_rows(self) -> tuple[Inputs, ArrayLike | None]:
+        """The inputs and outcomes that it was trained on, or their extremes; None where it kept none."""
+        inputs = getattr(self.model, "input_range_", getattr(self.model, "X_train_", None))
+        return inputs, getattr(self.model, "target_range_", None)
+
+    @property
+    def has_trees(self) -> bool:
+        """By scikit-learn's conventions, trees have importances or leaves. Reading those may take long."""
+        models = self.model, getattr(self.model, "estimator", None)
+        return any({"feature_importances_", "apply", "staged_predict"} & set(dir(own)) for own in models)
+
     def quantile_settings(self, share: float) -> dict[str, Any] | None:
         """The parameters that make a copy of it learn one quantile; None if there are none."""
         return None
@@ -119,10 +131,10 @@ class Adapter(ABC):
 
     def place_of(self, level: float) -> int:
         """Where `level` stands among `levels`."""
-        matches = np.flatnonzero(np.abs(np.subtract(self.levels, level)) < SAME_LEVEL)
-        if len(matches) == 0:
-            raise unstated_level(type(self.model).__name__, level, sorted(self.levels))
-        return int(matches[0])
+        for place, stated in enumerate(self.levels):
+            if abs(stated - level) < SAME_LEVEL:
+                return place
+        raise unstated_level(type(self.model).__name__, level, sorted(self.levels))
 
 
 class Own(Adapter):
@@ -138,8 +150,17 @@ class Holder(Adapter):
 
     @property
     @abstractmethod
+    def inner(self) -> Adapter:
+        """That of the model which predicts."""
+
+    @property
     def reader(self) -> Adapter:
         """That of the model which gets the columns."""
+        return self.inner
+
+    @property
+    def has_trees(self) -> bool:
+        return self.inner.has_trees
 
     @property
     def names(self) -> list[str] | None:

@@ -18,9 +18,8 @@ class BoosterAdapter(QuantileAdapter):
 
     def class_forecast(self, X: Inputs) -> Probabilities:
         is_wrapper = hasattr(self.model, "predict_proba")
-        stated = self.probabilities(
-            self.model.predict_proba(self.prepared(X)) if is_wrapper else self.outputs(X)
-        )
+        chances = self.model.predict_proba(self.prepared(X)) if is_wrapper else self.outputs(X)
+        stated = self.probabilities(chances)
         # One-against-all objectives, and 32-bit numbers, do not add up to one.
         return replace(stated, proba=stated.proba / stated.proba.sum(axis=1, keepdims=True))
 

@@ -72,10 +72,9 @@ class _CatBoost(BoosterAdapter):
 
     @property
     def classifies(self) -> bool:
-        is_plain = type(self.model) is CatBoost
-        return isinstance(self.model, CatBoostClassifier) or (
-            is_plain and self._loss.startswith(("Logloss", "CrossEntropy", "MultiClass"))
-        )
+        if type(self.model) is CatBoost:
+            return self._loss.startswith(("Logloss", "CrossEntropy", "MultiClass"))
+        return isinstance(self.model, CatBoostClassifier)
 
     @property
     def fitted(self) -> bool:

@@ -28,5 +28,5 @@ class _Crepes(Holder):
         return Intervals.between(model.predict_int(X, confidence=level, seed=seed), level, model.predict(X))
 
     @property
-    def reader(self) -> Adapter:
+    def inner(self) -> Adapter:
         return adapter_of(self.model.learner)

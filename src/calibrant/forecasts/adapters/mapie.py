@@ -43,7 +43,7 @@ class _Conformal(Holder):
         return isinstance(self.model, _CLASSIFIERS)
 
     @property
-    def reader(self) -> Adapter:
+    def inner(self) -> Adapter:
         state = vars(self.model)
         holders = ("_mapie_regressor", "_mapie_classifier", "_mapie_quantile_regressor")
         holder = next((state[name] for name in holders if name in state), None)

@@ -11,6 +11,7 @@ from calibrant.core.arrays import Floats
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters.base import Adapter
 from calibrant.forecasts.base import Forecast
+from calibrant.forecasts.claims import Claim, claims_of
 from calibrant.forecasts.classes import Probabilities
 from calibrant.forecasts.numbers import Intervals, Points, Quantiles
 
@@ -37,50 +38,37 @@ class QuantileAdapter(Adapter):
 
     @property
     def levels(self) -> list[float]:
-        return [level for level, _, _ in self._bounds]
+        return [claim.level for claim in self._claims]
 
     def side_at(self, level: float) -> int | None:
-        if not self._bounds:
-            return None
-        _, *places = self._bounds[self.place_of(level)]
-        stated = [side for side, place in enumerate(places) if place is not None]
-        return stated[0] if len(stated) == 1 else None
+        side = self._claims[self.place_of(level)].side if self._claims else "both"
+        return {"lower": 0, "upper": 1}.get(side)
 
     def forecast(self, X: Inputs, level: float) -> Forecast:
         if self.classifies:
             return self.class_forecast(X)
-        if not self._bounds:
+        if not self._claims:
             return Points(self.predict(X))
-        _, low, high = self._bounds[self.place_of(level)]
-        quantiles = self._quantiles(X)
-        endless = np.full(len(quantiles), np.inf)
-        lower = -endless if low is None else quantiles.values[:, low]
-        upper = endless if high is None else quantiles.values[:, high]
-        return Intervals(lower, upper, level, quantiles.centre)
+        claim = self._claims[self.place_of(level)]
+        quantiles = self._quantiles(self.outputs(X))
+        return Intervals(*claim.bounds(quantiles), level, quantiles.centre)
 
     def predict(self, X: Inputs) -> NDArray[Any]:
         if self.classifies:
             return self.class_forecast(X).prediction
-        return self._quantiles(X).centre if len(self._sorted) > 1 else self.outputs(X)
-
-    def _quantiles(self, X: Inputs) -> Quantiles:
         outputs = self.outputs(X)
-        ordered = outputs.reshape(len(outputs), -1)[:, np.argsort(self.shares)]
-        return Quantiles(ordered, np.array(self._sorted))
+        return self._quantiles(outputs).centre if len(self._shares) > 1 else outputs
+
+    def _quantiles(self, outputs: Floats) -> Quantiles:
+        order = self._shares.argsort()
+        return Quantiles(outputs.reshape(len(outputs), -1)[:, order], self._shares[order])
 
     @cached_property
-    def _sorted(self) -> list[float]:
-        return sorted(round(float(share), 6) for share in self.shares)
+    def _shares(self) -> Floats:
+        return np.array([round(float(share), 6) for share in self.shares])
 
     @cached_property
-    def _bounds(self) -> list[tuple[float, int | None, int | None]]:
-        """Each stated level, with the places of its lower and its upper bound among the sorted shares."""
-        shares = self._sorted
-        pairs = Quantiles(np.empty((0, len(shares))), np.array(shares)).pairs
-        if pairs:
-            return [(round(shares[high] - shares[low], 6), low, high) for low, high in pairs]
-        return [
-            (share, None, place) if share > 0.5 else (round(1 - share, 6), place, None)
-            for place, share in enumerate(shares)
-            if share != 0.5
-        ]
+    def _claims(self) -> list[Claim]:
+        """Those that any row of outputs makes. One-sided bounds count only where there is no interval."""
+        claims = claims_of(self._quantiles(self._shares[None])) if len(self._shares) else []
+        return [claim for claim in claims if claim.side == "both"] or claims

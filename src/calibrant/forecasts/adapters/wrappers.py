@@ -1,5 +1,6 @@
 """scikit-learn's wrappers: the model that states the forecast is the one inside."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -20,39 +21,38 @@ from calibrant.forecasts.numbers import Intervals, Points
 def adapt(model: Model) -> Adapter | None:
     """The adapter of a pipeline, a target transform, a frozen model or a search."""
     if isinstance(model, Pipeline):
-        return _Pipeline(model)
+        return _Pipeline(model, f"{model.steps[-1][0]}__")
     if isinstance(model, TransformedTargetRegressor):
-        return _TargetTransform(model)
+        return _TargetTransform(model, "regressor__")
     # Searches share these names, and no public base class.
     is_search = hasattr(model, "best_estimator_") or (hasattr(model, "refit") and hasattr(model, "estimator"))
     return _Wrapper(model) if is_search or isinstance(model, FrozenEstimator) else None
 
 
-def unwrap(model: Model, X: Inputs) -> tuple[Model, Inputs]:
-    """The estimator inside pipelines, searches and frozen wrappers, and X as it reaches it."""
+def unwrap(model: Model, X: Inputs) -> tuple[Model, Inputs, list[str] | None]:
+    """The estimator inside pipelines, searches, frozen wrappers and Calibrant's own encoders.
+
+    Also gives X as it reaches that estimator, and the names of its columns there.
+    """
     while isinstance(adapter := adapt(model), _Wrapper) and not isinstance(adapter, _TargetTransform):
         model, X = adapter.inner.model, adapter.prepared(X)
-    return model, X
+    if hasattr(model, "encoder_") and hasattr(model, "estimator_"):
+        return model.estimator_, model.encoder_.transform(X), list(model.encoder_.get_feature_names_out())
+    return model, X, [str(name) for name in getattr(X, "columns", [])] or None
 
 
+@dataclass(frozen=True, eq=False)
 class _Wrapper(Holder):
     """A search or a frozen model, which hands the rows on as they are."""
 
+    prefix: str = "estimator__"
+    """What the names of the inner model's parameters start with."""
+
     @cached_property
     def inner(self) -> Adapter:
-        """That of the model which states the forecast."""
         model = self.model
         is_found = not isinstance(model, FrozenEstimator) and hasattr(model, "best_estimator_")
         return adapter_of(model.best_estimator_ if is_found else model.estimator)
-
-    @property
-    def reader(self) -> Adapter:
-        return self.inner
-
-    @property
-    def prefix(self) -> str:
-        """What the names of the inner model's parameters start with."""
-        return "estimator__"
 
     def forecast(self, X: Inputs, level: float) -> Forecast:
         return self.inner.forecast(self.prepared(X), level)
@@ -85,10 +85,6 @@ class _Pipeline(_Wrapper):
     def inner(self) -> Adapter:
         return adapter_of(self.model[-1])
 
-    @property
-    def prefix(self) -> str:
-        return f"{self.model.steps[-1][0]}__"
-
     @cached_property
     def _steps(self) -> list[Model]:
         """Those that change new rows, unlike "passthrough" or a resampler."""
@@ -114,10 +110,6 @@ class _TargetTransform(_Wrapper):
     @cached_property
     def inner(self) -> Adapter:
         return adapter_of(getattr(self.model, "regressor_", self.model.regressor))
-
-    @property
-    def prefix(self) -> str:
-        return "regressor__"
 
     def predict(self, X: Inputs) -> NDArray[Any]:
         return self._restored(super().predict(X))

@@ -133,9 +133,8 @@ def _gather_grid(frame: pd.DataFrame, layout: Layout, carried: list[str], stated
     heads, forecasts = slice(0, None, size), np.arange(len(frame) // size)
     y = _finite(frame[layout.target].iloc[heads]) if layout.target else np.full(len(forecasts), np.nan)
     sources = [Source(layout.value, slice(slot, None, size), forecasts, slot) for slot in range(size)]
-    return Cells(
-        *_keys(frame, layout, carried, heads), stated.reshape(-1, size), levels, 0, np.array(y), sources
-    )
+    keys, models = _keys(frame, layout, carried, heads)
+    return Cells(keys, models, stated.reshape(-1, size), levels, 0, np.array(y), sources)
 
 
 def _keys(

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from calibrant.core.errors import InputError, check_level
-from calibrant.core.wording import listing, nominal
+from calibrant.core.wording import nominal, quoted_listing
 from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.forecasts.layouts.layout import ONLY_MODEL, Layout, Stated
 from calibrant.forecasts.layouts.published import (
@@ -158,8 +158,7 @@ def _with_recognised_columns(
             "quantile, --lower and --upper for bounds, --samples for members, or --mean for point forecasts."
         )
     if inputs := _inputs(frame, kept, layout.target):
-        names = listing(list(map(repr, inputs)))
-        notes.append(f"Left out {names}: too far from the outcomes to be forecasts.")
+        notes.append(f"Left out {quoted_listing(inputs)}: too far from the outcomes to be forecasts.")
     return replace(layout, stated=tuple(own for own in kept if own.column not in inputs))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.rows import group_codes, numbers
-from calibrant.core.wording import listing
+from calibrant.core.wording import quoted_listing
 from calibrant.forecasts.layouts.calendar import Calendar, clock_of
 from calibrant.forecasts.layouts.cells import describe_row
 from calibrant.forecasts.layouts.keys import combined, labels_of, united_codes
@@ -30,7 +30,7 @@ def join_outcomes(
         outcomes = np.where(times.isna(), np.nan, outcomes)
         notes.append("Took each forecast to be about its origin plus its horizon, in the outcomes' steps.")
     pairs = _join_columns(keys, layout, truth.drop(columns=target))
-    notes.insert(0, f"Joined the outcomes ({target!r}) on {listing([repr(name) for name in pairs], 8)}.")
+    notes.insert(0, f"Joined the outcomes ({target!r}) on {quoted_listing(pairs, 8)}.")
     truth, outcomes = truth[np.isfinite(outcomes)], outcomes[np.isfinite(outcomes)]
 
     dates = (layout.origin, layout.time)
@@ -89,7 +89,7 @@ def _outcome_column(truth: pd.DataFrame, layout: Layout, keys: pd.DataFrame) -> 
     numeric: list[str] = [name for name in truth if truth[name].dtype.kind in "iuf" and name not in keys]
     if len(numeric) != 1:
         raise InputError(
-            f"Which column of the outcomes holds them? It has {listing(list(map(repr, truth.columns)), 12)}. "
+            f"Which column of the outcomes holds them? It has {quoted_listing(truth.columns, 12)}. "
             "Name it with --target."
         )
     return numeric[0]
@@ -106,8 +106,8 @@ def _join_columns(keys: pd.DataFrame, layout: Layout, truth: pd.DataFrame) -> di
     if not pairs or ((layout.time or layout.origin) and layout.time not in pairs and not by_horizon):
         raise InputError(
             "The outcomes cannot be matched with the moment that each forecast is about. The forecasts have "
-            f"{listing(list(map(repr, keys.columns)), 8) or 'no identifying column'}, and the outcomes "
-            f"{listing(list(map(repr, truth.columns)), 8) or 'none'}. Give that column the same name in "
+            f"{quoted_listing(keys.columns, 8) or 'no identifying column'}, and the outcomes "
+            f"{quoted_listing(truth.columns, 8) or 'none'}. Give that column the same name in "
             "both, and name it with --time."
         )
     return pairs

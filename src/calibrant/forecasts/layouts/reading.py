@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.rows import group_codes
-from calibrant.core.wording import counted, listing
+from calibrant.core.wording import counted, quoted_listing
 from calibrant.forecasts.layouts.calendar import Calendar
 from calibrant.forecasts.layouts.cells import Cells, describe_row, gather_long, gather_wide
 from calibrant.forecasts.layouts.keys import codes_of, combined, first_rows, labels_of
@@ -58,8 +58,10 @@ def read_forecasts(
     gaps = np.isnan(cells.values)
     rows = np.flatnonzero(~gaps.all(axis=1)) if gaps.any() else np.arange(len(gaps))
     if not len(rows):
-        columns = listing([repr(name) for name in layout.value_columns])
-        problem = f"The table holds no quantile, sample or point forecast in {columns}."
+        problem = (
+            "The table holds no quantile, sample or point forecast in "
+            f"{quoted_listing(layout.value_columns)}."
+        )
         raise InputError(" ".join([problem, *cells.notes, "Check the export."]))
 
     keys, models, values, notes = cells.keys, cells.models, cells.values, list(cells.notes)

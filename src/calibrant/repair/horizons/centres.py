@@ -3,7 +3,7 @@
 import numpy as np
 
 from calibrant.core.arrays import Floats, Positions
-from calibrant.forecasts.layouts import Calendar
+from calibrant.forecasts.layouts.calendar import Calendar
 from calibrant.forecasts.layouts.keys import combined
 from calibrant.repair.horizons.known import KnownSums
 from calibrant.repair.horizons.record import LATEST, SPELL, News, Record
@@ -35,7 +35,7 @@ def corrected_centre(record: Record, scale: Floats, news: News) -> Floats:
     signals = [scale * own for own in _seasonal_errors(record, _scaled(record.error, scale))]
     if news is not News.NONE:
         weight = record.weight(SPELL)
-        signals += [earlier.mean(centre, weight, own)[earlier.at_origin] - centre for own in (LATEST, SPELL)]
+        signals += [earlier.mean(centre, weight, own) - centre for own in (LATEST, SPELL)]
     if news is News.OUTCOMES:
         signals += [record.own_mean(record.y, memory) - centre for memory in (LATEST, SPELL)]
         signals += [record.own_mean(record.error, memory) for memory in (LATEST, SPELL)]
@@ -60,7 +60,7 @@ def _seasonal_errors(record: Record, error: Floats) -> list[Floats]:
     def mean_within(*groups: Positions) -> Floats:
         group = combined([record.series, record.band, *groups], len(record))
         sums = KnownSums(group, record.known, record.origin, record.calendar.pace)
-        return sums.mean(error, np.ones(len(record)), 2 * record.season, _PHASE_PRIOR)[sums.at_origin]
+        return sums.mean(error, np.ones(len(record)), 2 * record.season, _PHASE_PRIOR)
 
     steps = np.round((record.time - record.time.min()) / record.calendar.step).astype(np.intp)
     usual = mean_within()

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from calibrant.core.arrays import Floats, Mask, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import group_codes
-from calibrant.forecasts.layouts import Calendar, ForecastTable, Layout
+from calibrant.forecasts.layouts.calendar import Calendar
 from calibrant.forecasts.layouts.keys import combined, first_rows, joined_labels, united_codes
-from calibrant.forecasts.layouts.table import Placed
+from calibrant.forecasts.layouts.layout import Layout
+from calibrant.forecasts.layouts.table import ForecastTable, Placed
 from calibrant.forecasts.numbers import Quantiles
 
 

@@ -65,8 +65,8 @@ class KnownSums:
     def mean(
         self, values: Floats, weight: Floats, half_life: float, prior: tuple[float, float] = (0, 0)
     ) -> Floats:
-        """Each cell's running weighted mean, pulled towards `prior`: a value and its weight."""
+        """The weighted mean known at each origin, pulled towards `prior`: a value and its weight."""
         terms = np.column_stack([values * weight, weight * np.isfinite(values)])
         total, count = self.running(self.totals(terms), half_life).T
         with np.errstate(invalid="ignore"):
-            return (total + prior[0] * prior[1]) / (count + prior[1])
+            return ((total + prior[0] * prior[1]) / (count + prior[1]))[self.at_origin]

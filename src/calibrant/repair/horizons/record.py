@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from calibrant.core.arrays import Floats, Mask, Positions
-from calibrant.forecasts.layouts import Calendar
+from calibrant.forecasts.layouts.calendar import Calendar
 from calibrant.forecasts.layouts.table import Placed
 from calibrant.forecasts.numbers import Quantiles
 from calibrant.repair.horizons.known import KnownSums
@@ -109,11 +109,11 @@ class Record(Placed):
 
     def own_mean(self, values: Floats, half_life: float, prior: tuple[float, float] = (0, 0)) -> Floats:
         """The mean of `values` in each forecast's series, as known at its origin."""
-        return self.by_series.mean(values, self.weight(half_life), half_life, prior)[self.by_series.at_origin]
+        return self.by_series.mean(values, self.weight(half_life), half_life, prior)
 
     def pooled_mean(self, values: Floats, half_life: float) -> Floats:
         """The same over all series."""
-        return self.pooled.mean(values, self.weight(half_life), half_life)[self.pooled.at_origin]
+        return self.pooled.mean(values, self.weight(half_life), half_life)
 
     def weight(self, half_life: float) -> Floats:
         """Forecasts that overlap share their errors, so they weigh less, and least in a short memory."""

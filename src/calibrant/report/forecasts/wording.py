@@ -2,10 +2,10 @@
 
 import shlex
 
-from calibrant.auditing.quantiles.claims import Claim
 from calibrant.auditing.quantiles.coverage import FAILURES
 from calibrant.auditing.quantiles.result import ForecastAudit, ModelAudit
 from calibrant.core.wording import counted, listing, nominal, percent
+from calibrant.forecasts.claims import Claim
 from calibrant.report.audits import saving_command
 from calibrant.report.causes import why_line
 

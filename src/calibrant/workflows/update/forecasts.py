@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from calibrant.auditing.quantiles import audit_quantiles
-from calibrant.auditing.quantiles.claims import claims_of, main_claim
 from calibrant.auditing.quantiles.overlap import Overlap
 from calibrant.core.dependence import Dependence
 from calibrant.core.errors import InputError
 from calibrant.core.rows import row_hashes
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Checks
-from calibrant.forecasts.layouts import ForecastTable
+from calibrant.forecasts.claims import claims_of, main_claim
+from calibrant.forecasts.layouts.table import ForecastTable
 from calibrant.repair.horizons import ForecastRepair
 from calibrant.tables import find_column
 from calibrant.workflows.update.news import Columns, News, periods_of

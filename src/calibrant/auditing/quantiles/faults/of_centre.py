@@ -59,7 +59,7 @@ def lag(trial: Trial, significance: float) -> Mended | None:
     past = KnownSums(table.series, table.known, table.origin, table.calendar.pace)
 
     def latest(values: Floats) -> Floats:
-        return past.mean(values, 1 / trial.overlap.span**2, LATEST)[past.at_origin]
+        return past.mean(values, 1 / trial.overlap.span**2, LATEST)
 
     def centred(values: Floats) -> Floats:  # a lasting error is bias, not lag
         limited = pd.Series(np.clip(values / size, -_FURTHEST, _FURTHEST))

@@ -32,6 +32,11 @@ class Outcomes:
         """The misses and the ties. For a valid forecast they are at least as common as promised."""
         return self.outside | self.on_lower | self.on_upper
 
+    @property
+    def covered(self) -> Floats:
+        """1 where the closed bounds hold the outcome, 0 where not, and NaN where they are not stated."""
+        return np.where(self.stated, ~self.outside, np.nan)
+
     def share(self, rows: Mask) -> float:
         """Some rows as a share of those that make the claim."""
         return float(rows.sum() / self.stated.sum())
