@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 from calibrant.cli import output
+from calibrant.cli.summary import show
 from calibrant.core.errors import InputError, OutputError
 from calibrant.core.files import check_outputs
 
@@ -28,6 +29,7 @@ ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 Columns = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
 Flag = Annotated[bool, Parameter(negative=())]
+Json = Annotated[Flag, Parameter(help="Print one JSON object.")]
 OutputFlag = Annotated[bool, Parameter(group=_OUTPUT, negative=())]
 
 
@@ -81,12 +83,7 @@ class OutputOptions:
         """Write the model and the report, print the result, and say what was written."""
         result = replace(result, command=_typed_command(), saved_as=str(self.save or ""))
         written = self._write(result, model_name, stem)
-        if self.json:
-            output.print_json(result)
-        else:
-            from calibrant.cli.summary import print_page
-
-            print_page(result.summary())
+        show(result, self.json)
         if written:
             (output.note if self.json else output.say)("\n" + "\n".join(written))
 

@@ -2,11 +2,23 @@
 
 import shutil
 import textwrap
+from typing import TYPE_CHECKING
 
 from calibrant.cli import output
 from calibrant.report.page import Block, Bullets, Callout, Page, Section, Table, Text
 
+if TYPE_CHECKING:
+    from calibrant.core.results import Reportable
+
 _WIDEST = 110
+
+
+def show(result: "Reportable", as_json: bool) -> None:
+    """Print a result's figures as JSON, or else its summary."""
+    if as_json:
+        output.print_json(result)
+    else:
+        print_page(result.summary())
 
 
 def print_page(page: Page) -> None:

@@ -21,51 +21,36 @@ from calibrant.cli.bayesnet.options import (
 from calibrant.cli.options import Flag
 from calibrant.cli.reading import DEFAULT_READING, ReadOptions
 from calibrant.core.errors import InputError
-from calibrant.core.wording import amount, fraction, listing
+from calibrant.core.wording import listing
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from calibrant.bayesnet.tuning.result import ChangedNetwork
 
 DEMANDS_UNMET = 4
 """The exit status when a hard demand is not met."""
-_SEARCH = ("fewest", "method", "distance", "step_size", "max_steps", "n_starts", "random_state")
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class DemandOptions(CommonOptions):
-    """What may change, and where the result goes.
-
-    Parameters
-    ----------
-    demand
-        The same as DEMANDS.
-    parameters
-        What may change: entries such as 'P(B=b | A=a)', rows such as 'P(B | A=a)', or nodes. Any by default.
-    bounds
-        The range that a parameter or node must keep to, as 'P(A=a)=0.1:0.6'.
-    locked
-        Entries, rows or nodes that must not change.
-    free_zeros
-        Let entries of zero change too.
-    seed
-        The seed of the random choices.
-    out
-        Write the new network here, if it meets the demands.
-    partial
-        If the demands conflict, write the network that meets the largest set of them.
-    """
+    """What may change, and where the result goes."""
 
     demand: Texts = None
+    """The same as DEMANDS."""
     parameters: Texts = None
+    """What may change: entries such as 'P(B=b | A=a)', rows such as 'P(B | A=a)', or nodes. Default: any."""
     bounds: Texts = None
+    """The range that a parameter or node must keep to, as 'P(A=a)=0.1:0.6'."""
     locked: Texts = None
+    """Entries, rows or nodes that must not change."""
     free_zeros: Flag = False
+    """Let entries of zero change too."""
     seed: int | None = None
+    """The seed of the random choices."""
     out: Annotated[Path | None, Parameter(alias="--save")] = None
+    """Write the new network here, if it meets the demands."""
     partial: Flag = False
+    """If the demands conflict, write the network that meets the largest set of them."""
     report: Report = None
 
     def arguments(self, demands: Sequence[str], inputs: list[Path | None]) -> dict[str, Any]:
@@ -96,7 +81,26 @@ class DemandOptions(CommonOptions):
         return 0 if result.satisfied else DEMANDS_UNMET
 
 
-DEFAULT_DEMANDS = DemandOptions()
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    """How `tune` searches."""
+
+    fewest: Annotated[bool | None, Parameter(negative=())] = None
+    """Change as few parameters as possible."""
+    method: Literal["least-change", "gradient"] | None = None
+    """least-change by default; gradient is the textbook descent."""
+    distance: Literal["quadratic", "logarithmic"] | None = None
+    """What the descent minimises; quadratic by default."""
+    step_size: float | None = None
+    """The descent's step; 0.2 by default."""
+    max_steps: int | None = None
+    """The most steps of the descent; 2000 by default."""
+    n_starts: int | None = None
+    """How many starting points to search from. Chosen by the problem's size by default."""
+
+
+DEFAULT_DEMANDS, DEFAULT_SEARCH = DemandOptions(), SearchOptions()
 
 
 def tune(
@@ -107,13 +111,8 @@ def tune(
     cases: Path | None = None,
     shared: DemandOptions = DEFAULT_DEMANDS,
     measure: Literal["log-odds", "squared"] | None = None,
-    fewest: Flag = False,
     single: Flag = False,
-    method: Literal["least-change", "gradient"] | None = None,
-    distance: Literal["quadratic", "logarithmic"] | None = None,
-    step_size: float | None = None,
-    max_steps: int | None = None,
-    n_starts: int | None = None,
+    search: SearchOptions = DEFAULT_SEARCH,
     reading: ReadOptions = DEFAULT_READING,
 ) -> int:
     """Find the least change that makes a network meet demands. The status is 4 if they are not all met.
@@ -128,39 +127,28 @@ def tune(
         A table of cases on which to measure what the demands cost.
     measure
         How change is measured; log-odds by default.
-    fewest
-        Change as few parameters as possible.
     single
         Only list the parameters that can meet the demands alone.
-    method
-        least-change by default; gradient is the textbook descent.
-    distance
-        What the descent minimises; quadratic by default.
-    step_size
-        The descent's step; 0.2 by default.
-    max_steps
-        The most steps of the descent; 2000 by default.
-    n_starts
-        How many starting points to search from. Chosen by the problem's size by default.
     """
     from calibrant import bayesnet
+    from calibrant.report.bayesnet.tuning import single_changes_page
 
     options = shared.arguments(demands, [network, cases])
     options["resistance"] = options.get("resistance", {}) | _settings("--resistance", resistance, "5")
     if "" in options["resistance"]:
         raise InputError("In tuning a resistance is relative, so name what has it: --resistance 'P(A=a)=5'.")
-    search = _given(fewest=fewest or None, method=method, n_starts=n_starts)
-    search |= _given(distance=distance, step_size=step_size, max_steps=max_steps)
-    options |= search | _given(measure=measure)
+    options |= _given(**vars(search), measure=measure)
     net = shared.load(network, reading.encoding)
 
     if single:
-        if search or _given(out=shared.out, report=shared.report, seed=shared.seed, cases=cases):
+        if _given(**vars(search), out=shared.out, report=shared.report, seed=shared.seed, cases=cases):
             raise InputError(
                 "--single only lists parameters. Leave out --out, --report, --cases and the search options."
             )
-        table = bayesnet.single_changes(net, **{name: options[name] for name in options.keys() - _SEARCH})
-        output.print_json({"single_changes": table}) if shared.json else _print_single_changes(table)
+        for name in (*vars(search), "random_state"):  # a file of demands may hold these
+            options.pop(name, None)
+        table = bayesnet.single_changes(net, **options)
+        shared.print({"single_changes": table}, single_changes_page(table))
         return 0
     with output.progress() as progress:
         observed = read_case_table(cases, net, reading) if cases else None
@@ -212,19 +200,6 @@ def learn(
     with output.progress() as progress:
         result = bayesnet.learn(net, read_case_table(cases, net, reading), **options, progress=progress)
     return shared.finish(result)
-
-
-def _print_single_changes(table: "pd.DataFrame") -> None:
-    if table.empty:
-        reason = "none is enough, or the demands are met already"
-        return output.headline(f"No single parameter is listed: {reason}.", "unsure")
-    output.headline("Each of these changes is enough alone.")
-    # The new value has digits enough to be typed into a network editor.
-    rows = [
-        (row.parameter, fraction(row.before), f"{row.after:.9g}", amount(row.distance))
-        for row in table.itertuples()
-    ]
-    output.table(("Parameter", "Now", "New value", "Size of change"), rows)
 
 
 def _given(**options: object) -> dict[str, Any]:

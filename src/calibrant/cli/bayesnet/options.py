@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from calibrant.cli import output
-from calibrant.cli.options import Flag
+from calibrant.cli.options import Json
 from calibrant.cli.reading import ReadOptions
-from calibrant.cli.summary import print_page
+from calibrant.cli.summary import print_page, show
 from calibrant.core.files import check_outputs
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 Texts = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True, json_list=False)]
 NetworkFile = Annotated[Path, Parameter(help="A .bif, .net, .xdsl, .xmlbif or .dne file, gzipped or not.")]
 Report = Annotated[Path | None, Parameter(help="Write an HTML report here.")]
-_ENCODING = "The file's text encoding, if not UTF-8, UTF-16 or Windows-1252."
 _FINDINGS = "Observations such as Smoker=yes, 'Age!=young', 'Pain in {rest, exertion}' or 'Xray=[0.8, 0.2]'."
 Findings = Annotated[Texts, Parameter(help=_FINDINGS)]
 
@@ -31,7 +30,7 @@ Findings = Annotated[Texts, Parameter(help=_FINDINGS)]
 class CommonOptions:
     """What every network command takes."""
 
-    json: Annotated[Flag, Parameter(help="Print one JSON object.")] = False
+    json: Json = False
     memory_limit_gb: Annotated[float, Parameter(help="Refuse inference that would need more memory.")] = 2.0
 
     def load(self, path: Path, encoding: str | None) -> "Network":
@@ -52,7 +51,7 @@ class CommonOptions:
         """Write the report, and print the result."""
         if report:
             result.to_html(report)
-        output.print_json(result) if self.json else print_page(result.summary())
+        show(result, self.json)
         note_written(report)
 
 
@@ -61,7 +60,8 @@ class CommonOptions:
 class NetworkOptions(CommonOptions):
     """The options of a command that reads networks and no table."""
 
-    encoding: Annotated[str | None, Parameter(help=_ENCODING)] = None
+    encoding: str | None = None
+    """The file's text encoding, if not UTF-8, UTF-16 or Windows-1252."""
 
     def read(self, path: Path, out: Path | None = None) -> "Network":
         """The network, unless the output would overwrite it."""

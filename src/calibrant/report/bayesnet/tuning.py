@@ -43,6 +43,16 @@ def tuning_summary(result: TuningResult) -> Page:
     )
 
 
+def single_changes_page(table: pd.DataFrame) -> Page:
+    """The parameters that can meet the demands alone, with digits enough to type into a network editor."""
+    if table.empty:
+        reason = "None is enough, or the demands are met already."
+        return Page("Single changes", "No single parameter is listed", reason, tone="unsure")
+    headings = {"parameter": "Parameter", "before": "Now", "after": "New value", "distance": "Size of change"}
+    section = Section("Changes", frame_table(table, headings, before=fraction, after="{:.9g}".format))
+    return Page("Single changes", "Each of these changes is enough alone", "The least is first.", [section])
+
+
 def change_table(result: TuningResult, most: int) -> Table:
     """The changed rows, each with the numbers of the demands that it serves."""
     number = demands.numbering(result)
