@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from calibrant.core.arrays import Floats, Mask, Outcomes, Positions
-from calibrant.core.folds import fit_copy
+from calibrant.core.folds import fit_arguments
 from calibrant.core.parallel import parallel_map
 from calibrant.core.rows import Inputs, take
 from calibrant.ensemble.members import support
@@ -44,16 +44,18 @@ def seeded_settings(model: BaseEstimator) -> list[str]:
 def any_fitter(template: BaseEstimator, rows: Training) -> Fitter:
     """For any estimator. Members get the original frame, and the labels that class weights name."""
     seeded, weighs = seeded_settings(template), has_fit_parameter(template, "sample_weight")
+    arguments = fit_arguments(template, **rows.per_row | {"sample_weight": None})
 
     def fit(draw: Draw, seeds: list[int]) -> BaseEstimator:
         X = _own_columns(rows.X, draw.features)
         if rows.classes is not None and np.all(rows.y[draw.rows] == rows.y[draw.rows[0]]):
             return DummyClassifier().fit(draw.rows, rows.y[draw.rows])  # many learners refuse one class
         model = clone(template).set_params(**dict(zip(seeded, seeds, strict=True)))
+        chosen = np.arange(len(rows)) if weighs else draw.rows
+        own = {name: take(values, chosen) for name, values in arguments.items()}
         if weighs:
-            counts = np.bincount(draw.rows, minlength=len(rows)).astype(float)
-            return fit_copy(model, replace(rows, X=X, weight=counts))
-        return fit_copy(model, replace(rows, X=X, weight=None), draw.rows)
+            own["sample_weight"] = np.bincount(draw.rows, minlength=len(rows))
+        return model.fit(take(X, chosen), rows.y[chosen], **own)
 
     return fit
 

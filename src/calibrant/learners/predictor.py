@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from calibrant.core.errors import InputError
 from calibrant.core.rows import Inputs, count_rows
-from calibrant.forecasts import Forecast, Probabilities, forecast_of
+from calibrant.forecasts import Forecast, Probabilities
 from calibrant.forecasts.adapters import Model, adapter_of
+from calibrant.forecasts.adapters.base import USUAL_LEVEL
 from calibrant.tables.words import Kind
 
 
@@ -52,7 +53,7 @@ def unusual(part: Predictor, X: Inputs) -> NDArray[np.object_]:
 
 def probabilities(model: Model, X: Inputs) -> Probabilities:
     """What a fitted classifier, or its part, states."""
-    forecast = forecast_of(model, X)
+    forecast = adapter_of(model).forecast(X, USUAL_LEVEL)
     if not isinstance(forecast, Probabilities):
         name = type(model).__name__
         raise InputError(f"A {name} states no probabilities. Give a classifier that has predict_proba.")
