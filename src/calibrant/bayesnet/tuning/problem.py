@@ -20,8 +20,9 @@ Scale = Literal["odds", "plain", "log"]
 
 # Work is counted in table entries, not seconds, so that results do not depend on the machine.
 CHEAP, COSTLY = 1.2e5, 3e7
-# How nearly the least change is found in a cheap problem, a middling one and a costly one.
-_PRECISIONS = (1e-11, 1e-6, 1e-3)
+# How nearly the least change is found in a cheap problem, a middling one and a costly one. Any nearer,
+# and the search spends most of its steps on rounding.
+_PRECISIONS = (1e-9, 1e-6, 1e-3)
 # The fixed work of an evaluation, and of each pass in it.
 _OVERHEAD, _PASS_OVERHEAD = 50_000, 5000
 

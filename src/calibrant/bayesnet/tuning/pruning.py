@@ -7,6 +7,7 @@ each, so a row is changed only if it saves enough change elsewhere.
 import numpy as np
 
 from calibrant.bayesnet.tuning.problem import Point
+from calibrant.bayesnet.tuning.search import ROUGH
 from calibrant.bayesnet.tuning.solver import lessen, reach
 from calibrant.bayesnet.tuning.steps import LocalProblem
 
@@ -17,12 +18,12 @@ _MINOR = 0.1
 
 
 def pruned(point: Point, chosen: bool) -> Point:
-    """The solution over only the rows that earn their place. `chosen` rows need earn less."""
+    """From a rough solution, the exact one over the rows that earn their place. `chosen` ones need less."""
     problem, space, layout = point.problem, point.problem.space, point.problem.network.layout
     work = _work(point)[1]
     work = work[work.sum(axis=1) > 1e-12 * work.sum()]
     if not len(work):
-        return point
+        return _polished(point)
     forced = np.isin(space.rows, layout.row_of_entry[problem.freedom.forced])
     for price in np.array(_PRICES[1:] if chosen else _PRICES) * work.sum() / len(work):
         kept = forced.copy()
@@ -38,7 +39,7 @@ def pruned(point: Point, chosen: bool) -> Point:
         change = found.total() * part.space.least_resistance / space.least_resistance
         if change - point.total() <= price * np.count_nonzero(~kept):
             return found
-    return point
+    return _polished(point)
 
 
 def reasons(point: Point) -> dict[int, tuple[str, ...]]:
@@ -48,6 +49,11 @@ def reasons(point: Point) -> dict[int, tuple[str, ...]]:
         row: tuple(demands[k] for k in np.argsort(-of_row) if of_row[k] > _MINOR * of_row.max())
         for row, of_row in zip(point.problem.space.rows.tolist(), work.T, strict=True)
     }
+
+
+def _polished(point: Point) -> Point:
+    precision = point.problem.precision
+    return lessen(point, precision) if point.is_met and precision < ROUGH else point
 
 
 def _worth_their_price(work: np.ndarray, price: float) -> np.ndarray:

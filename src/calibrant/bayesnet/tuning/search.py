@@ -8,6 +8,8 @@ from calibrant.bayesnet.tuning.problem import CHEAP, COSTLY, Point, Problem
 from calibrant.bayesnet.tuning.solver import lessen, reach
 from calibrant.bayesnet.tuning.space import changes_in
 
+ROUGH = 1e-4
+"""How nearly the least change is found from each start. Only the final solution is polished."""
 _RESTART_WORK = 2.5e6
 _MOST_STARTS = 24
 _FEW_VARIABLES, _FEW_DEMANDS = 100, 8
@@ -16,8 +18,7 @@ _SMALL_MOVE = 0.6
 
 
 def least_change(problem: Problem, n_starts: int | None, random: np.random.Generator) -> Point:
-    """The point of least change that meets the demands or, if none is found, the one nearest to them."""
-    precision = problem.precision
+    """Roughly the point of least change that meets the demands or, if none is found, the nearest one."""
     affordable = int(np.clip(_RESTART_WORK / problem.work, 1, _MOST_STARTS))
     to_reach = max(affordable, 4 if problem.work < COSTLY else 1)
     met: list[Point] = []
@@ -26,15 +27,14 @@ def least_change(problem: Problem, n_starts: int | None, random: np.random.Gener
         if not point.is_met:
             missed.append(point)
             continue
-        met.append(lessen(point, max(precision, 1e-4), 40))
+        met.append(lessen(point, max(problem.precision, ROUGH), 40))
         if n_starts is None and (count >= affordable or _searched_enough(problem, met)):
             break
     if not met:
         # Among misses that are equally near, the first is the one that started from the network itself.
         least = min(point.error for point in missed)
         return next(point for point in missed if point.error <= least * (1 + 1e-4))
-    best = min(met, key=Point.total)
-    return lessen(best, precision) if precision < 1e-4 else best
+    return min(met, key=Point.total)
 
 
 def any_solution(problem: Problem, random: np.random.Generator) -> Point:
