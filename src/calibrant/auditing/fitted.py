@@ -66,21 +66,21 @@ def audit(
     """
     sample = Sample.of(X, y, sample_weight=sample_weight, groups=groups, time=time)
     forecast = stated_forecast(model, sample.X, level)
-    settings = Settings(confidence, tolerance, random_state, by)
+    settings = Settings(confidence, tolerance, random_state, by, X_train, y_train)
     result: AuditResult | ProbabilityAudit | SetAudit
     # Late imports: an audit of one kind loads nothing of the others.
     if isinstance(forecast, Intervals):
         from calibrant.auditing.intervals.predictions import audit_regressor
 
-        result = audit_regressor(model, sample, forecast, settings, X_train, y_train)
+        result = audit_regressor(model, sample, forecast, settings)
     elif isinstance(forecast, Probabilities):
         from calibrant.auditing.probabilities.training import audit_classifier
 
-        result = audit_classifier(model, sample, forecast, settings, X_train, y_train)
+        result = audit_classifier(model, sample, forecast, settings)
     elif isinstance(forecast, Sets):
         from calibrant.auditing.probabilities.sets import audit_stated_sets
 
-        result = audit_stated_sets(sample, forecast, settings, X_train)
+        result = audit_stated_sets(sample, forecast, settings)
     else:
         raise _no_intervals(model)
     return replace(result, target=name_of(y), source=result.source or type(model).__name__)

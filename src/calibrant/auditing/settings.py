@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
 from calibrant.auditing.breakdown import By
 from calibrant.auditing.verdict import resolve_tolerance
 from calibrant.core.errors import check_level
+from calibrant.core.rows import Inputs
 
 if TYPE_CHECKING:
     from calibrant.repair.classes.costs import CostsLike
@@ -19,6 +22,8 @@ class Settings:
     tolerance: float | None = None
     random_state: int = 0
     by: By = ()
+    X_train: Inputs = None
+    y_train: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         check_level(self.confidence, "confidence")

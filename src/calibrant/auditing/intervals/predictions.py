@@ -120,16 +120,10 @@ def audit_predictions(
     return replace(audit_intervals(sample, intervals, settings, training, pit), target=name_of(y))
 
 
-def audit_regressor(
-    model: Model,
-    sample: Sample,
-    intervals: Intervals,
-    settings: Settings,
-    X_train: Inputs,
-    y_train: ArrayLike | None,
-) -> AuditResult:
+def audit_regressor(model: Model, sample: Sample, intervals: Intervals, settings: Settings) -> AuditResult:
     """`audit_intervals`, with what a fitted model knows about its training."""
     sample = replace(sample, y=numbers(sample.y, "y"))
+    X_train, y_train = settings.X_train, settings.y_train
     training = training_of(model, sample, X_train, y_train)
     if X_train is not None and y_train is not None and intervals.std is None:
         outcomes = numbers(y_train, "y_train")

@@ -123,14 +123,14 @@ def _members(cell: object, labels: Labels) -> Collection[object]:
     return [label for part in parts if (label := part.strip(" '\""))]
 
 
-def audit_stated_sets(sample: Sample, sets: Sets, settings: Settings, X_train: Inputs = None) -> SetAudit:
+def audit_stated_sets(sample: Sample, sets: Sets, settings: Settings) -> SetAudit:
     """Audit the sets of the rows whose outcome is known."""
     known = ~pd.isna(sample.y)
     if not known.any():
         raise InputError("Every outcome is missing. Give rows whose outcome is known.")
     n_dropped = int((~known).sum())
     notes = [f"Left out for lack of an outcome: {row_count(n_dropped)}."] if n_dropped else []
-    notes += [] if X_train is None else seen_notes(sample.X, X_train)
+    notes += [] if settings.X_train is None else seen_notes(sample.X, settings.X_train)
     sample, sets = sample[known].with_copies_grouped(), sets[known]
     checks = sets.check(sample, settings.share_of_misses(sets.level))
     judgement = judge(checks, settings.confidence, sample.dated)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from calibrant.auditing.novelty import find_novelty, seen_notes
@@ -24,19 +23,14 @@ _MANY_OUTSIDE = 0.05  # of the rows; a few lie beyond any training range by chan
 
 
 def audit_classifier(
-    model: Model,
-    sample: Sample,
-    stated: Probabilities,
-    settings: Settings,
-    X_train: Inputs,
-    y_train: ArrayLike | None,
+    model: Model, sample: Sample, stated: Probabilities, settings: Settings
 ) -> ProbabilityAudit:
     """Adds the audited rows that were trained on or lie beyond those, a moved base rate, and overfitting."""
     result = audit_classes(replace(sample, y=as_labels(sample.y)), stated, ClassSettings(**vars(settings)))
-    claim, causes = result.claim, list(result.causes)
+    claim, causes, X_train = result.claim, list(result.causes), settings.X_train
     notes = [] if X_train is None else _notes_on_inputs(result, X_train)
-    if y_train is not None:
-        labels = as_labels(y_train, "y_train")
+    if settings.y_train is not None:
+        labels = as_labels(settings.y_train, "y_train")
         if claim.event is not None and result.verdict == "biased":
             share = float(np.mean(claim.stated.truth(labels) == claim.event))
             notes.append(f"In training, {quoted(result.event)} happened in {chance(share)} of the rows.")

@@ -8,12 +8,13 @@ import pandas as pd
 
 from calibrant.auditing.error_budget import ERROR_BUDGET
 from calibrant.auditing.quantiles.causes import ModelCause, find_causes
-from calibrant.auditing.quantiles.coverage import FAILURES, Trial, find_lean, judge_claim, judge_level, worst
+from calibrant.auditing.quantiles.coverage import FAILURES, find_lean, judge_claim, judge_level, worst
 from calibrant.auditing.quantiles.fan import fan_of
 from calibrant.auditing.quantiles.places import Shortfall, find_shortfalls
 from calibrant.auditing.quantiles.ranking import rank_models
 from calibrant.auditing.quantiles.result import ForecastAudit, ModelAudit
 from calibrant.auditing.quantiles.scores import forecast_scores, mean_scores, series_units
+from calibrant.auditing.quantiles.trial import Trial
 from calibrant.auditing.verdict import Verdict
 from calibrant.core.wording import nominal
 from calibrant.forecasts.checks import TOLERANCE

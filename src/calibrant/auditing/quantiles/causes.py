@@ -7,9 +7,8 @@ import numpy as np
 
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.error_budget import ERROR_BUDGET, EXPLANATION
-from calibrant.auditing.quantiles.coverage import Trial
-from calibrant.auditing.quantiles.faults import of_centre, of_width
-from calibrant.auditing.quantiles.faults.mending import Mended
+from calibrant.auditing.quantiles.faults import Mended, of_centre, of_width
+from calibrant.auditing.quantiles.trial import Trial
 from calibrant.core.arrays import Positions
 from calibrant.core.budget import BUDGET
 from calibrant.core.rows import random_stream

@@ -1,19 +1,16 @@
 """One model's coverage at every level, its lean, and the verdict on all of them together."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from calibrant.auditing.quantiles.overlap import Overlap
+from calibrant.auditing.quantiles.trial import Trial, View
 from calibrant.auditing.verdict import Judgement, Verdict, judge_coverage
-from calibrant.core.arrays import Floats, Mask
+from calibrant.core.arrays import Floats
 from calibrant.core.results import plain_fields
-from calibrant.forecasts.base import RowWise
-from calibrant.forecasts.claims import Claim, Outcomes, claims_of
+from calibrant.forecasts.claims import Claim, Outcomes
 from calibrant.forecasts.layouts.table import ForecastTable
-from calibrant.forecasts.numbers import Quantiles
 
 WORST_FIRST: tuple[Verdict, ...] = ("overconfident", "biased", "underconfident", "inconclusive", "holds")
 FAILURES = WORST_FIRST[:3]
@@ -21,65 +18,6 @@ FAILURES = WORST_FIRST[:3]
 _ALARMING, _PROBABLY = 2.0, 0.9
 _MOSTLY_TIED = 0.25
 _FURTHEST = 3.0  # standard deviations; errors beyond it count alike where only their pattern matters
-
-View = tuple[Mask | slice, Overlap]
-"""Some of the forecasts, and what ties them together."""
-
-
-@dataclass(frozen=True, eq=False)
-class Trial(RowWise):
-    """One model's forecasts that have outcomes. `unit` is the size of a usual change in each one's series."""
-
-    per_row = ("table", "unit")
-
-    table: ForecastTable
-    unit: Floats
-
-    def restated(self, quantiles: Quantiles) -> "Trial":
-        """The same outcomes under other forecasts."""
-        return Trial(replace(self.table, quantiles=quantiles), self.unit)
-
-    @cached_property
-    def overlap(self) -> Overlap:
-        """What ties the forecasts together."""
-        return Overlap.of(self.table)
-
-    @cached_property
-    def claims(self) -> list[Claim]:
-        """What the model promises."""
-        return claims_of(self.table.quantiles)
-
-    @cached_property
-    def scale(self) -> Floats:
-        """The stated standard deviation, or the series' unit where none is."""
-        spread = self.table.quantiles.spread
-        return np.where(spread > 0, spread, self.unit)
-
-    @cached_property
-    def error(self) -> Floats:
-        """The outcome less the centre, over the scale."""
-        return (self.table.y - self.table.quantiles.centre) / self.scale
-
-    def outcomes(self, claim: Claim) -> Outcomes:
-        """Where the outcomes fell."""
-        return claim.outcomes(self.table.quantiles, self.table.y)
-
-    def loss(self, quantiles: Quantiles) -> float:
-        """The mean WIS of some forecasts of these outcomes, on a scale that lets small series count."""
-        return float(np.mean(quantiles.score(self.table.y) / self.unit))
-
-    def views(self, horizons: int = 1) -> list[View]:
-        """All forecasts, and those of the first `horizons`, which overlap least and so need fewest dates."""
-        near = self.table.horizon <= np.unique(self.table.horizon)[:horizons][-1]
-        whole = self.overlap
-        if whole.span[near].max() == whole.span.max():
-            return [(slice(None), whole)]
-        return [(slice(None), whole), (near, whole[near])]
-
-    def above_zero(self, terms: Floats) -> float:
-        """The p-value for a positive mean, from the more telling view."""
-        views = self.views() if terms.mean() > 0 else []
-        return min((len(views) * overlap.above_zero(terms[rows]) for rows, overlap in views), default=1.0)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.quantiles.coverage import Trial
+from calibrant.auditing.quantiles.trial import Trial
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.budget import BUDGET
 from calibrant.forecasts.claims import Claim, main_claim

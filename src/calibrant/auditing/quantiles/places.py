@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibrant.auditing.quantiles.coverage import Trial
+from calibrant.auditing.quantiles.trial import Trial
 from calibrant.core.arrays import Mask, Positions
 from calibrant.core.dependence import at_least
 from calibrant.core.results import Record

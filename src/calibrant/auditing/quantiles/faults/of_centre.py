@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from calibrant.auditing.cause import Cause
-from calibrant.auditing.quantiles.coverage import Trial, find_lean
-from calibrant.auditing.quantiles.faults.mending import Mended, best, other_half, persists
+from calibrant.auditing.quantiles.coverage import find_lean
+from calibrant.auditing.quantiles.faults import Mended
+from calibrant.auditing.quantiles.trial import Trial
 from calibrant.core.arrays import Floats
 from calibrant.core.wording import percent
 from calibrant.forecasts.checks import TOLERANCE
@@ -31,10 +32,10 @@ def bias(trial: Trial, significance: float) -> Mended | None:
         return None
 
     size = trial.scale * max(float(np.median(np.abs(trial.error))), 1.0)
-    shift = best(trial, lambda own: given.rescaled(1.0, own * size))
+    shift = trial.best(lambda own: given.rescaled(1.0, own * size))
     choices = [given.rescaled(1.0, shift * size)]
     if (given.centre >= 0).all():  # amounts are more often off by a share than by a constant
-        ratio = np.exp(best(trial, lambda log: _multiplied(given, np.exp(log))))
+        ratio = np.exp(trial.best(lambda log: _multiplied(given, np.exp(log))))
         choices.append(_multiplied(given, ratio))
     above, below = (lean.above, lean.below) if lean else (fell.above.mean(), fell.below.mean())
     evidence = f"{percent(above, 0)} of the outcomes lie above, and {percent(below, 0)} below."
@@ -74,7 +75,7 @@ def lag(trial: Trial, significance: float) -> Mended | None:
         band = pd.factorize(table.horizon)[0]
         slope = np.maximum(np.bincount(band, signal * error), 0) / (np.bincount(band, signal**2) + 1)
         foreseen = slope[band] * signal * size
-        return given.rescaled(1.0, foreseen * best(trial, lambda own: given.rescaled(1.0, foreseen * own)))
+        return given.rescaled(1.0, foreseen * trial.best(lambda own: given.rescaled(1.0, foreseen * own)))
 
     choices = ((followed(own), own) for own in signals)
     quantiles, signal = min(choices, key=lambda own: trial.loss(own[0]))
@@ -89,14 +90,14 @@ def lag(trial: Trial, significance: float) -> Mended | None:
 
 def series_bias(trial: Trial, significance: float) -> Mended | None:
     """Some series are forecast too high, and others too low."""
-    if persists(trial, pd.Series(trial.error).rank(pct=True).to_numpy()) > significance:
+    if trial.persists(pd.Series(trial.error).rank(pct=True).to_numpy()) > significance:
         return None
     given = trial.table.quantiles
 
     def shifted(size: Floats) -> Quantiles:
         error = (trial.table.y - given.centre) / size
         error = np.clip(error, *np.quantile(error, [0.01, 0.99]))
-        return given.rescaled(1.0, other_half(trial, error - error.mean()) * size)
+        return given.rescaled(1.0, trial.other_half(error - error.mean()) * size)
 
     return min(map(shifted, (trial.scale, trial.unit)), key=trial.loss), Cause(
         "series_bias",

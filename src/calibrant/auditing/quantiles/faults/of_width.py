@@ -7,12 +7,14 @@ import pandas as pd
 from scipy import special
 
 from calibrant.auditing.cause import Cause
-from calibrant.auditing.quantiles.coverage import Trial
-from calibrant.auditing.quantiles.faults.mending import REPAIR, Mended, best, other_half, persists
+from calibrant.auditing.quantiles.faults import Mended
+from calibrant.auditing.quantiles.trial import Trial
 from calibrant.core.arrays import Floats
 from calibrant.core.wording import nominal, percent, times
 from calibrant.forecasts.checks import TOLERANCE
 from calibrant.forecasts.numbers import Quantiles
+
+_REPAIR = "The repair does this from past outcomes."
 
 
 def widths(trial: Trial, significance: float) -> Mended | None:
@@ -22,13 +24,13 @@ def widths(trial: Trial, significance: float) -> Mended | None:
     too_few = sum(own.claim.rate * own.stated - own.not_inside for own in fell)
     if 2 * min(trial.above_zero(np.asarray(terms)) for terms in (too_many, too_few)) > significance:
         return None
-    factor = float(np.exp(best(trial, lambda log: given.rescaled(np.exp(log)))))
+    factor = float(np.exp(trial.best(lambda log: given.rescaled(np.exp(log)))))
     kind, change = ("narrow", "wider") if factor > 1 else ("wide", "narrower")
     return given.rescaled(factor), Cause(
         f"too_{kind}",
         f"The intervals are too {kind} throughout",
         f"They would score best if they were {times(max(factor, 1 / factor))} {change}.",
-        f"Size the intervals by the errors of a backtest, not by those of the fit. {REPAIR}",
+        f"Size the intervals by the errors of a backtest, not by those of the fit. {_REPAIR}",
     )
 
 
@@ -51,7 +53,7 @@ def horizon(trial: Trial, significance: float) -> Mended | None:
         f"The widths grow too {'slowly' if slow else 'fast'} with the horizon",
         f"Measured in stated widths, errors are {times(growth if slow else 1 / growth)} "
         f"{'larger' if slow else 'smaller'} at horizon {ahead.max():g} than at horizon {ahead.min():g}.",
-        f"Size the intervals for each horizon separately. {REPAIR}",
+        f"Size the intervals for each horizon separately. {_REPAIR}",
         ("horizon",),
     )
 
@@ -92,17 +94,17 @@ def drift(trial: Trial, significance: float) -> Mended | None:
 
 def series_widths(trial: Trial, significance: float) -> Mended | None:
     """Some series are given too little width, and others too much."""
-    if persists(trial, _ranked_sizes(trial)) > significance:
+    if trial.persists(_ranked_sizes(trial)) > significance:
         return None
     roots = _roots(trial)
-    factor = (1 + other_half(trial, roots / roots.mean() - 1)) ** 2
+    factor = (1 + trial.other_half(roots / roots.mean() - 1)) ** 2
     low, high = np.quantile(factor, [0.05, 0.95])
     choices = (trial.table.quantiles.rescaled(factor / fixed) for fixed in (low, 1.0, high))
     return min(choices, key=trial.loss), Cause(
         "series_widths",
         "The widths suit some series and not others",
         f"Measured in stated widths, errors are {times(high / low)} larger in some than in others.",
-        f"Size each series' intervals by its own errors. {REPAIR}",
+        f"Size each series' intervals by its own errors. {_REPAIR}",
         trial.table.layout.series or (),
     )
 
@@ -127,12 +129,12 @@ def heavy_tails(trial: Trial, significance: float) -> Mended | None:
         centre = given.centre[:, None]
         return replace(given, values=centre + (given.values - centre) * np.exp(np.clip(log, 0, 0.5) * beyond))
 
-    return stretched(best(trial, stretched, (0.0, 0.5))), Cause(
+    return stretched(trial.best(stretched, (0.0, 0.5))), Cause(
         "heavy_tails",
         "Large errors are commoner than the outer quantiles allow",
         f"Even with the {nominal(inner.level)} intervals put right, the {nominal(outer.level)} intervals "
         f"would cover {percent(1 - fell.share(fell.outside))}.",
-        f"Take the quantiles from past errors, not from a normal distribution. {REPAIR}",
+        f"Take the quantiles from past errors, not from a normal distribution. {_REPAIR}",
     )
 
 
