@@ -160,7 +160,7 @@ def _styled(size: Size, layout: Literal["constrained"] | None = None) -> Iterato
 def _head(figure: Figure, title: str, key: Iterable[tuple[str, ColorType]]) -> float:
     """Write the title, and the key as words, which cost far less than a legend. Gives the height left."""
     width, height = figure.get_size_inches()
-    across, up = math.inf, height
+    across, up = math.inf, height  # so that the key starts a line of its own
     if title:
         up -= _LINE
         figure.text(0.01, up / height, shorten(title, int(10 * width)), fontweight="bold")

@@ -1,6 +1,6 @@
 """The picture of the intervals themselves, with their outcomes and misses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -41,7 +41,7 @@ def plot_band(result: AuditResult, column: str | None = None) -> Figure:
     >>> result = audit_predictions(rows["wear"], mean=0, std=1, X=rows[["load"]])
     >>> figure = plot_band(result, "load")
     """
-    return band_figures({"": result.drawn}, column or band_axis(result), result.target)[0]
+    return next(band_figures({"": result.drawn}, column or band_axis(result), result.target))
 
 
 def band_axis(result: AuditResult) -> str:
@@ -57,7 +57,7 @@ def band_axis(result: AuditResult) -> str:
     return next((name for name in numeric if inputs[name].nunique() >= _FEWEST_VALUES), "prediction")
 
 
-def band_figures(versions: Mapping[str, DrawnRows], column: str, target: str) -> list[Figure]:
+def band_figures(versions: Mapping[str, DrawnRows], column: str, target: str) -> Iterator[Figure]:
     """One band for each titled version of the same rows, on shared axes."""
     first = next(iter(versions.values()))
     x, column = _across(first, column)
@@ -73,14 +73,13 @@ def band_figures(versions: Mapping[str, DrawnRows], column: str, target: str) ->
     low, high = np.quantile(everything[np.isfinite(everything)], [0.0005, 0.9995]) if len(rows) else (0, 1)
     margin = 0.05 * (high - low) or max(1.0, abs(high))
 
-    figures, name = [], shorten(column_name(target), 22) + (" − prediction" if as_errors else "")
+    name = shorten(column_name(target), 22) + (" − prediction" if as_errors else "")
     for (y, lower, upper), title in zip(parts, versions, strict=True):
         with drawing(column_name(column), name, title, key=_KEY) as (figure, axes):
             _draw_band(axes, x[rows], y, lower, upper, (low - margin, high + margin))
             if column == TIME and first.time is not None and not is_number(first.time):
                 date_ticks(axes)
-        figures.append(figure)
-    return figures
+        yield figure
 
 
 def _across(drawn: DrawnRows, column: str) -> tuple[Floats, str]:
