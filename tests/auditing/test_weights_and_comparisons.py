@@ -9,7 +9,7 @@ from scipy import stats
 from calibrant import audit_predictions
 from calibrant.auditing.effects import input_effects
 from calibrant.auditing.intervals.audit import audit_intervals
-from calibrant.auditing.intervals.repaired import with_repair
+from calibrant.auditing.intervals.comparisons import with_repair
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Intervals

@@ -14,7 +14,7 @@ from calibrant.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from calibrant.auditing.quantiles import ForecastAudit
+    from calibrant.auditing.quantiles.result import ForecastAudit
     from calibrant.core.results import Progress
 
 # What an audit of forecasts shares with that of ordinary rows. The claims alone ask for the latter.

@@ -213,26 +213,21 @@ def _one_column(name: str, labels: Labels, event: object) -> tuple[Labels, int, 
     return with_rest(labels[place]), 1, True
 
 
-def _in_order(columns: list[str], classes: Labels) -> tuple[Labels, Positions]:
-    if len(columns) != len(classes):
-        raise InputError(
-            f"There are {counted(len(columns), 'column')} of probabilities for the classes "
-            f"{quoted_listing(classes)}. Name the columns after their classes, "
-            "or pass classes=model.classes_."
-        )
-    return classes, np.arange(len(classes))
-
-
 def columns_by_class(table: Inputs, labels: Labels, classes: ArrayLike | None) -> tuple[Labels, Positions]:
     """The classes, with those that never happened, and the class of each column."""
     columns = list(as_frame(table).columns)
-    if classes is not None:
-        return _in_order(columns, np.asarray(classes))
-    if _is_numbered(table):
+    if classes is None and _is_numbered(table):
         counts_columns = labels.dtype.kind in "bi" and labels.min() >= 0 and labels.max() < len(columns)
-        if counts_columns and len(labels) < len(columns):
-            labels = np.arange(len(columns)).astype(labels.dtype)
-        return _in_order(columns, labels)
+        classes = np.arange(len(columns)).astype(labels.dtype) if counts_columns else labels
+    if classes is not None:
+        ordered = np.asarray(classes)
+        if len(columns) != len(ordered):
+            raise InputError(
+                f"There are {counted(len(columns), 'column')} of probabilities for the classes "
+                f"{quoted_listing(ordered)}. Name the columns after their classes, "
+                "or pass classes=model.classes_."
+            )
+        return ordered, np.arange(len(ordered))
     spellings = [columns, _class_names(columns), [re.sub(r"^\D+", "", name) for name in columns]]
     names = max(spellings, key=lambda names: len(set(class_positions(labels, names).tolist()) - {-1}))
     places = class_positions(labels, names)

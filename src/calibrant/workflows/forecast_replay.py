@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibrant.auditing.quantiles import ForecastAudit, RepairCheck
 from calibrant.auditing.quantiles.causes import whole_series
+from calibrant.auditing.quantiles.result import ForecastAudit, RepairCheck
 from calibrant.core.budget import BUDGET
 from calibrant.core.wording import counted
 from calibrant.forecasts.layouts.table import ForecastTable
-from calibrant.repair.horizons import ForecastRepair, History
+from calibrant.repair.horizons.history import History
+from calibrant.repair.horizons.repair import ForecastRepair
 
 
 def with_repair_checked(

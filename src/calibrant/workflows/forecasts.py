@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.quantiles import ForecastAudit, audit_quantiles
+from calibrant.auditing.quantiles.audit import audit_quantiles
+from calibrant.auditing.quantiles.result import ForecastAudit
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.files import PathLike
 from calibrant.core.results import Progress, silent
@@ -19,7 +20,7 @@ from calibrant.forecasts.layouts.options import ColumnRoles, layout_of
 from calibrant.forecasts.layouts.published import usual_names
 from calibrant.forecasts.layouts.reading import read_forecasts
 from calibrant.forecasts.layouts.table import ForecastTable
-from calibrant.repair.horizons import ForecastRepair
+from calibrant.repair.horizons.repair import ForecastRepair
 from calibrant.tables import find_column
 from calibrant.workflows.forecast_replay import with_repair_checked
 from calibrant.workflows.given_table import frame_of, name_list, source_of

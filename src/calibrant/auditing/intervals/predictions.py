@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from calibrant.auditing.breakdown import By
 from calibrant.auditing.fitted import model_intervals
 from calibrant.auditing.intervals.audit import audit_intervals
+from calibrant.auditing.intervals.comparisons import audit_models
 from calibrant.auditing.intervals.discrete import Stated, randomised_pit
-from calibrant.auditing.intervals.ranking import audit_models
 from calibrant.auditing.intervals.result import AuditResult
 from calibrant.auditing.intervals.training import Training, training_of
 from calibrant.auditing.novelty import find_novelty

@@ -1,4 +1,4 @@
-"""Auditing probabilities from any tool, and those of a fitted classifier."""
+"""Auditing probabilities from any tool."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from calibrant.auditing.breakdown import By
 from calibrant.auditing.probabilities.audit import audit_classes
-from calibrant.auditing.probabilities.ranking import rank_forecasters
-from calibrant.auditing.probabilities.repaired import with_repair
+from calibrant.auditing.probabilities.comparisons import rank_forecasters, with_repair
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.auditing.result import name_of
 from calibrant.auditing.settings import ClassSettings

@@ -11,7 +11,6 @@ import pandas as pd
 from calibrant.auditing.columns import Column
 from calibrant.auditing.effects import Effect
 from calibrant.auditing.probabilities.claim import Claim
-from calibrant.auditing.probabilities.costs import Costs
 from calibrant.auditing.probabilities.places import Gap
 from calibrant.auditing.probabilities.scores import Scores
 from calibrant.auditing.probabilities.verdict import Judgement
@@ -32,6 +31,24 @@ class Change:
     observed: float
     before: float
     after: float
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The mean cost per row of always taking the decision of least expected cost."""
+
+    n: int
+    expected: float
+    """What the stated probabilities lead one to expect."""
+    stated: float
+    """What deciding on them did cost."""
+    repaired: float
+    """What deciding on repaired ones would have cost, each from a fit that did not see its row."""
+    saving_low: float
+    saving_high: float
+    """The 95% confidence limits of `stated` less `repaired`."""
+    changed: float
+    """The share of decisions that the repair changes."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,8 @@
 """The sentences about an audit of probabilities."""
 
 from calibrant.auditing.probabilities.claim import rates_clause, subject
-from calibrant.auditing.probabilities.costs import Costs
 from calibrant.auditing.probabilities.places import Gap
-from calibrant.auditing.probabilities.result import ProbabilityAudit
+from calibrant.auditing.probabilities.result import Costs, ProbabilityAudit
 from calibrant.core.wording import amount, chance, counted, nominal, percent, quoted, row_count, span
 from calibrant.repair.classes.repairs import DESCRIPTIONS
 from calibrant.report.audits import ranking_line, saving_command, tone_of, use_saved, where_line

@@ -10,8 +10,8 @@ import pandas as pd
 
 from calibrant.auditing.effects import Effect, input_effects
 from calibrant.auditing.probabilities.audit import audit_classes
+from calibrant.auditing.probabilities.comparisons import with_repair
 from calibrant.auditing.probabilities.given import audit_columns, beside_inputs
-from calibrant.auditing.probabilities.repaired import with_repair
 from calibrant.auditing.probabilities.result import ProbabilityAudit
 from calibrant.auditing.probabilities.sets import SetAudit, audit_stated_sets, read_sets
 from calibrant.auditing.settings import ClassSettings, Settings

@@ -8,9 +8,8 @@ import pandas as pd
 
 from calibrant.auditing.effects import input_effects
 from calibrant.auditing.intervals.audit import audit_intervals
+from calibrant.auditing.intervals.comparisons import audit_models, with_repair
 from calibrant.auditing.intervals.predictions import level_from_names
-from calibrant.auditing.intervals.ranking import audit_models
-from calibrant.auditing.intervals.repaired import with_repair
 from calibrant.auditing.intervals.result import AuditResult
 from calibrant.auditing.intervals.training import Training, training_of
 from calibrant.auditing.novelty import Novelty, find_novelty

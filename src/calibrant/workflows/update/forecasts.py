@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.quantiles import audit_quantiles
+from calibrant.auditing.quantiles.audit import audit_quantiles
 from calibrant.auditing.quantiles.overlap import Overlap
 from calibrant.core.dependence import Dependence
 from calibrant.core.errors import InputError
@@ -14,7 +14,7 @@ from calibrant.core.sample import Sample
 from calibrant.forecasts import Checks
 from calibrant.forecasts.claims import claims_of, main_claim
 from calibrant.forecasts.layouts.table import ForecastTable
-from calibrant.repair.horizons import ForecastRepair
+from calibrant.repair.horizons.repair import ForecastRepair
 from calibrant.tables import find_column
 from calibrant.workflows.update.news import Columns, News, periods_of
 

@@ -17,7 +17,7 @@ from calibrant.core.rows import numbers, one_per_row, take
 from calibrant.core.sample import Sample
 from calibrant.forecasts import Checks, Forecast, Intervals, Probabilities
 from calibrant.repair.classes.predictor import ClassPredictor
-from calibrant.repair.horizons import ForecastRepair
+from calibrant.repair.horizons.repair import ForecastRepair
 from calibrant.repair.predictor import Repair
 from calibrant.tables import find_column, numeric_column
 from calibrant.tables.frames import match_columns

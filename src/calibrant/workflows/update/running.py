@@ -14,7 +14,7 @@ from calibrant.core.files import PathLike
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import Model
 from calibrant.repair.classes.predictor import ClassPredictor
-from calibrant.repair.horizons import ForecastRepair
+from calibrant.repair.horizons.repair import ForecastRepair
 from calibrant.store import load_model
 from calibrant.tables import as_frame
 from calibrant.tables.frames import match_name
