@@ -77,4 +77,4 @@ def test_the_time_left_follows_the_pace(monkeypatch):
         now[0] += 2
         clock.advance(tasks=1, cost=1.0)
         clock.report()
-    assert said[-1].endswith("of 1,000 models, about 30 min left") and len(said) < 50
+    assert said[-1].endswith("of 1,000 models, about 30 minutes left") and len(said) < 50

@@ -61,7 +61,8 @@ def evaluate(
     from calibrant.workflows.evaluate import evaluate_table
 
     to_save = outputs.save is not None
-    options = columns.roles() | vars(search) | {"models": resolve_models(search.models, to_save=to_save)}
+    options = columns.roles() | vars(search)
+    options["models"] = resolve_models(search.models, to_save=to_save)
     if float(search.cv).is_integer():
         options["cv"] = int(search.cv)
     frame = reading.read(table, keys=[columns.group])

@@ -24,7 +24,7 @@ MAX_RESOLUTION = 1000
 class DecisionMap(Record, Reportable):
     """Predictions on a grid. Grids are (up, across); for classes they and `y` hold positions in `classes`."""
 
-    report_page: ClassVar[str] = "ensemble.pages:decision_page"
+    report_page: ClassVar[str] = "ensemble_pages:decision_page"
 
     features: tuple[str, str]
     across: Floats

@@ -30,7 +30,7 @@ Combiners = Sequence[str] | Mapping[str, str | BaseEstimator]
 class Comparison(Reportable):
     """Cross-validated scores of combiners and of their members. Higher is better."""
 
-    report_page: ClassVar[str] = "ensemble.pages:comparison_page"
+    report_page: ClassVar[str] = "ensemble_pages:comparison_page"
 
     scoring: str
     n: int

@@ -24,7 +24,7 @@ from calibrant.ensemble.training import training_rows
 class Decomposition(Record, Reportable):
     """`loss = bias + variance − diversity`. For the error rate the last two are signed."""
 
-    report_page: ClassVar[str] = "ensemble.pages:decomposition_page"
+    report_page: ClassVar[str] = "ensemble_pages:decomposition_page"
 
     task: str
     n: int

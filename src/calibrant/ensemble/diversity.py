@@ -27,7 +27,7 @@ _MOST_SIZES = 30  # points on that curve
 class Diversity(Record, Reportable):
     """Members compared with each other. A loss is the mean squared error, or for classes the error rate."""
 
-    report_page: ClassVar[str] = "ensemble.pages:diversity_page"
+    report_page: ClassVar[str] = "ensemble_pages:diversity_page"
     _derived = ("diversity",)
 
     task: str

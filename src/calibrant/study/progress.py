@@ -3,6 +3,9 @@
 import time
 
 from calibrant.core.results import Progress
+from calibrant.core.wording import duration
+
+_DAY = 86_400  # seconds
 
 
 class Clock:
@@ -33,14 +36,7 @@ class Clock:
             then, cost_then = self._history[(len(self._history) - 1) // 2]
             if cost_then > self._cost_left:
                 seconds = self._cost_left * (now - then) / (cost_then - self._cost_left)
-                words += f", about {duration(seconds)} left"
+                words += f", about {duration(seconds / _DAY, dated=True)} left"
         if words != self._last_words:
             self._last_words = words
             self._progress(words)
-
-
-def duration(seconds: float) -> str:
-    """A length of time, no more exact than an estimate deserves."""
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

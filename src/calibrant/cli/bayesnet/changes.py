@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 DEMANDS_UNMET = 4
 """The exit status when a hard demand is not met."""
+_DEMANDS = "Demands such as 'P(Flu=yes | Fever=yes) >= 0.9', or a .toml file of demands and options."
+Demand = Annotated[str, Parameter(help=_DEMANDS)]
 
 
 @Parameter(name="*")
@@ -106,7 +108,7 @@ DEFAULT_DEMANDS, DEFAULT_SEARCH = DemandOptions(), SearchOptions()
 def tune(
     network: NetworkFile,
     /,
-    *demands: str,
+    *demands: Demand,
     resistance: Texts = None,
     cases: Path | None = None,
     shared: DemandOptions = DEFAULT_DEMANDS,
@@ -119,8 +121,6 @@ def tune(
 
     Parameters
     ----------
-    demands
-        Demands such as 'P(Flu=yes | Fever=yes) >= 0.9', or a .toml file of demands and options.
     resistance
         How sure you are of a parameter or node, as 'P(A=a)=5'. The default is 1.
     cases
@@ -160,7 +160,7 @@ def learn(
     network: NetworkFile,
     cases: Path,
     /,
-    *demands: str,
+    *demands: Demand,
     resistance: Texts = None,
     shared: DemandOptions = DEFAULT_DEMANDS,
     group: str | None = None,
@@ -174,8 +174,6 @@ def learn(
     ----------
     cases
         A table with a column for each observed node and gaps anywhere, or a .cas, .dat or .hcs case file.
-    demands
-        Demands such as 'P(Flu=yes | Fever=yes) >= 0.9', or a .toml file of demands and options.
     resistance
         How many cases the present numbers are worth: 20 for every row, or 'Flu=200' for one node or row.
         Estimated from the cases by default. 0 ignores the present numbers.

@@ -7,6 +7,7 @@ from calibrant.cli.bayesnet.options import (
     USUAL,
     NetworkFile,
     NetworkOptions,
+    Nodes,
     Report,
     Texts,
     check_files,
@@ -15,14 +16,8 @@ from calibrant.cli.bayesnet.options import (
 from calibrant.core.wording import counted, fraction
 
 
-def table(network: NetworkFile, /, *nodes: str, options: NetworkOptions = USUAL) -> None:
-    """Print the tables of some nodes, or of all.
-
-    Parameters
-    ----------
-    nodes
-        The nodes to show. All of them by default.
-    """
+def table(network: NetworkFile, /, *nodes: Nodes, options: NetworkOptions = USUAL) -> None:
+    """Print the tables of some nodes, or of all."""
     net, tables = options.read(network), {}
     for name in nodes or net.nodes:
         frame, node = net.table(name), net.nodes[name]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Texts = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True, json_list=False)]
 NetworkFile = Annotated[Path, Parameter(help="A .bif, .net, .xdsl, .xmlbif or .dne file, gzipped or not.")]
 Report = Annotated[Path | None, Parameter(help="Write an HTML report here.")]
+Nodes = Annotated[str, Parameter(help="The nodes to show. All of them by default.")]
 _FINDINGS = "Observations such as Smoker=yes, 'Age!=young', 'Pain in {rest, exertion}' or 'Xray=[0.8, 0.2]'."
 Findings = Annotated[Texts, Parameter(help=_FINDINGS)]
 

@@ -11,6 +11,7 @@ from calibrant.cli.bayesnet.options import (
     Findings,
     NetworkFile,
     NetworkOptions,
+    Nodes,
     Report,
     Texts,
     check_files,
@@ -30,7 +31,7 @@ Target = Annotated[
 def query(
     network: NetworkFile,
     /,
-    *nodes: str,
+    *nodes: Nodes,
     target: Texts = None,
     evidence: Findings = None,
     do: Texts = None,
@@ -40,8 +41,6 @@ def query(
 
     Parameters
     ----------
-    nodes
-        The nodes to show. All of them by default.
     target
         The same as NODES.
     do

@@ -15,7 +15,7 @@ from calibrant.core.wording import (
 )
 from calibrant.evaluation.recommendation.result import Evaluation
 from calibrant.report.audits import use_saved
-from calibrant.report.evaluation.tables import error_table, limits, shown
+from calibrant.report.evaluation.tables import error_table, written
 from calibrant.report.page import Block, Bullets, Callout, Fact, Page, Section, Table, Text, Tone
 from calibrant.report.tables import frame_table
 
@@ -69,12 +69,11 @@ def _expectation(result: Evaluation) -> str:
     sentences = []
     if result.leaks or not result.beats_baseline:
         sentences.append(f"The best bet so far is {result.winner}.")
+    value, limits = written(measure.model, metric.is_share)
+    baseline, _ = written(measure.baseline, metric.is_share)
     sentences.append(
-        f"On {rows} that had no part in choosing it, its {metric.words} is "
-        f"{shown(measure.model.value, metric.is_share)} ({nominal(result.level)} confidence: "
-        f"{limits(measure.model, metric.is_share)}), against "
-        f"{shown(measure.baseline.value, metric.is_share)} "
-        f"for {metric.baseline}."
+        f"On {rows} that had no part in choosing it, its {metric.words} is {value} "
+        f"({nominal(result.level)} confidence: {limits}), against {baseline} for {metric.baseline}."
     )
     if result.beats_baseline and not measure.beats_baseline:
         sentences.append("Those rows alone are too few to show a gain; the other rows show it too.")
@@ -129,7 +128,7 @@ def _facts(result: Evaluation) -> list[Fact]:
         "Trivial guess": measure.baseline,
         "In the search": result.corrected,
     }
-    facts = [Fact(label, shown(own.value, share), limits(own, share)) for label, own in estimates.items()]
+    facts = [Fact(label, *written(own, share)) for label, own in estimates.items()]
     if len(result.thresholds) == 1:
         facts.append(Fact("AUC", f"{result.thresholds[0].auc:.3f}", "0.5 is a guess, 1 a perfect ranking"))
     return [*facts, Fact("Rows", f"{result.n:,}", f"{result.n_test:,} set aside for the test")]

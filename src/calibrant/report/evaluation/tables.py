@@ -9,14 +9,10 @@ from calibrant.report.page import Block, Table
 from calibrant.report.tables import frame_table
 
 
-def shown(value: float, is_share: bool) -> str:
-    """A value of a measure."""
-    return percent(value) if is_share else amount(value)
-
-
-def limits(estimate: Estimate, is_share: bool) -> str:
-    """A confidence interval."""
-    return span(estimate.low, estimate.high, percent if is_share else amount)
+def written(estimate: Estimate, is_share: bool) -> tuple[str, str]:
+    """A value of a measure, and its confidence interval."""
+    show = percent if is_share else amount
+    return show(estimate.value), span(estimate.low, estimate.high, show)
 
 
 def error_table(
@@ -30,13 +26,8 @@ def error_table(
     rows = []
     for name, own in ((more or {}) | measures).items():
         if own:
-            share = name == "error rate"
-            figures = (
-                shown(own.model.value, share),
-                limits(own.model, share),
-                shown(own.baseline.value, share),
-            )
-            rows.append([name[0].upper() + name[1:], *figures])
+            model, baseline = (written(side, name == "error rate") for side in (own.model, own.baseline))
+            rows.append([name[0].upper() + name[1:], *model, baseline[0]])
     return Table(["Measure", "Model", f"{nominal(errors.level)} confidence", "Trivial guess"], rows)
 
 

@@ -2,6 +2,7 @@
 
 from calibrant.core.wording import amount, column_name, nominal, percent, row_count
 from calibrant.forecasts.monitor import FALSE_ALARMS, Period
+from calibrant.report.audits import use_saved
 from calibrant.report.page import Fact, Page, Section, Table, Tone
 from calibrant.workflows.update.result import UpdateResult
 
@@ -55,14 +56,11 @@ def _next_step(result: UpdateResult) -> tuple[str, str]:
     if not result.saved_as:
         command = result.command and f"{result.command} --save FILE"
         return "Save the adapted model, so that it keeps this history.", command
-    use = f"calibrant predict {result.saved_as} NEW_TABLE --out FILE"
+    _, command = use_saved(result.saved_as)
     if not result.alarm:
-        return "Go on with the saved model.", use
-    return (
-        "The saved model has adapted to these outcomes, so use it now. To learn what changed, audit a "
-        "table that includes them.",
-        use,
-    )
+        return "Go on with the saved model.", command
+    advice = "The saved model has adapted to these outcomes, so use it now."
+    return f"{advice} To learn what changed, audit a table that includes them.", command
 
 
 def _history(result: UpdateResult) -> Table:

@@ -5,8 +5,8 @@ import pandas as pd
 from calibrant.core.wording import amount, percent
 from calibrant.ensemble import Comparison, DecisionMap, Decomposition, Diversity
 from calibrant.ensemble.contest import BEST_MEMBER, combiner_names
-from calibrant.report.ensemble import figures
-from calibrant.report.ensemble.figures import loss_name, score_name
+from calibrant.report import ensemble_figures as figures
+from calibrant.report.ensemble_figures import loss_name, score_name
 from calibrant.report.page import Chart, Fact, Page, Section, Table, Text, Tone
 from calibrant.report.tables import cut_short, frame_table
 
