@@ -38,6 +38,10 @@ def test_a_table_writes_each_figure_in_its_form_and_says_when_it_is_cut():
     assert table.caption == "The first 1 of 2."
 
 
+def test_classes_that_are_booleans_keep_their_names():
+    assert frame_table(pd.DataFrame({"class": [False, True]}), {"class": ""}).rows == [("False",), ("True",)]
+
+
 def test_the_ticks_of_a_study_are_labelled_with_their_exact_values():
     axes = range_lines(np.linspace(0.77, 0.99, 40).reshape(4, 10), 0.95).axes[0]
     axes.set_yticks([0.775, 0.9])

@@ -44,7 +44,7 @@ def test_results_by_each_value_of_a_column(rows):
         table = result.by["shop"]
         assert list(table["n"]) == list(frame.size())
         assert list(table["coverage"]) == pytest.approx(list(frame["hit"].sum() / frame["weight"].sum()))
-    assert len(result.to_dict()["by"]["shop"]) == 300 and "least covered of 300" in result.to_html()
+    assert len(result.to_dict()["by"]["shop"]) == 300 and "least covered 40 of 300" in result.to_html()
     with pytest.raises(InputError, match="Did you mean 'shop'"):
         audit_predictions(y, -2, 2, X=X, by="shops")
 

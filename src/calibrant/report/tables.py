@@ -54,13 +54,16 @@ def cut_short(shown: int, total: int, which: str) -> str:
     return f"The {which} {shown:,} of {total:,}." if total > shown else ""
 
 
+def yes_or_no(answer: bool) -> str:
+    """For a column of answers. Classes that are booleans keep their own names."""
+    return "yes" if answer else "no"
+
+
 def _label(value: object) -> str:
     return str(value).removesuffix(" 00:00:00")
 
 
 def _cell(value: object, write: Show) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int) and write is not _label:
+    if type(value) is int and write is not _label:
         return f"{value:,}"
     return value if isinstance(value, str) else write(value)

@@ -8,7 +8,7 @@ from calibrant.report.evaluation import figures
 from calibrant.report.evaluation.tables import class_tables, error_table, pairs_table
 from calibrant.report.page import Block, Chart, Fact, Page, Section, Table
 from calibrant.report.probabilities.page import audit_page
-from calibrant.report.tables import frame_table
+from calibrant.report.tables import frame_table, yes_or_no
 
 _MOST_SETTINGS = 30
 
@@ -104,7 +104,8 @@ def ranking_page(result: evaluation.Ranking) -> Page:
     caption = "A black bar joins models that Nemenyi's test cannot tell apart. The tests below are sharper."
     headings = {"first": "Ahead", "second": "Behind", "clear": "Clearly?"}
     headings |= {"wins": "Tables won", "losses": "Tables lost", "p_value": "Test"}
-    tests = frame_table(result.pairs, headings, "Wilcoxon's signed-rank test, with Holm's adjustment.", 3)
+    test = "Wilcoxon's signed-rank test, with Holm's adjustment."
+    tests = frame_table(result.pairs, headings, test, 3, clear=yes_or_no)
     return Page(
         "Ranking of models",
         result.describe(),

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from calibrant.core.wording import amount, nominal, percent, span
 from calibrant.evaluation import ClassificationErrors, Comparison, Estimate, Measure, RegressionErrors
 from calibrant.report.page import Block, Table
-from calibrant.report.tables import frame_table
+from calibrant.report.tables import frame_table, yes_or_no
 
 
 def written(estimate: Estimate, is_share: bool) -> tuple[str, str]:
@@ -65,4 +65,4 @@ def pairs_table(comparison: Comparison, caption: str) -> Table:
     headings = {"first": "Model", "second": "Against", "clear": "Clear?", "difference": "Lead"}
     headings |= {"limits": f"{nominal(comparison.level)} confidence", "p_value": "Test"}
     caption += " Each interval is for its own pair; p allows for the number of pairs."
-    return frame_table(comparison.pairs, headings, caption, 3)
+    return frame_table(comparison.pairs, headings, caption, 3, clear=yes_or_no)
