@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from calibrant import audit_forecasts
-from calibrant.forecasts import Members
+from calibrant.forecasts.members import Members
 from calibrant.stats.scores import ensemble_crps, weighted_interval_score
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from calibrant.auditing.columns import MOST_VALUES, Column, bin_column
 from calibrant.core.arrays import Floats
-from calibrant.core.dependence import Dependence
 from calibrant.core.errors import InputError
 from calibrant.core.sample import Sample
+from calibrant.forecasts import Checks
 from calibrant.tables import as_frame, find_column
 
 By: TypeAlias = str | Sequence[str] | Mapping[str, ArrayLike] | pd.DataFrame
@@ -22,16 +22,17 @@ MOST_LISTED = 2000
 
 def breakdown_columns(sample: Sample, by: By) -> list[Column]:
     """Each column with a bin for every value. Measurements, and endless values, are cut into ranges."""
-    return [_by_value(name, values) for name, values in breakdown_values(sample, by).items()]
+    return [_binned(name, values) for name, values in breakdown_values(sample, by).items()]
 
 
-def means_by(column: Column, dependence: Dependence, **values: Floats) -> dict[str, Floats]:
-    """The weighted means of some values of the rows, in each range of the column that has any."""
+def by_value(table: pd.DataFrame, column: Column, checks: Checks, **values: Floats) -> pd.DataFrame:
+    """A table of the column's ranges as a breakdown, with the weighted means of `values` in each."""
     ranges = column.parts()
-    weight = dependence.weighted(np.ones(len(ranges)))
+    weight = checks.dependence.weighted(np.ones(len(ranges)))
     total = np.bincount(ranges, weight)
     filled = total > 0
-    return {name: np.bincount(ranges, weight * own)[filled] / total[filled] for name, own in values.items()}
+    means = {name: np.bincount(ranges, weight * own)[filled] / total[filled] for name, own in values.items()}
+    return table.drop(columns="start").rename(columns={"range": "value"}).assign(**means)
 
 
 def breakdown_values(sample: Sample, by: By) -> dict[str, pd.Series]:
@@ -55,7 +56,7 @@ def _aligned(sample: Sample, values: pd.Series) -> pd.Series:
     return values.iloc[sample.positions]
 
 
-def _by_value(name: str, values: pd.Series) -> Column:
+def _binned(name: str, values: pd.Series) -> Column:
     codes, distinct = pd.factorize(values, sort=True)
     measured = values.dtype.kind == "f" and not np.all(distinct == np.rint(distinct))
     if len(distinct) > (MOST_VALUES if measured else MOST_LISTED):

@@ -51,8 +51,6 @@ def _in_order(evidence: Evidence, kept: Positions | slice) -> Rows | None:
 
 
 def _is_sorted(y: np.ndarray) -> bool:
-    if y.ndim > 1:
-        return False
     if y.dtype.kind not in "fiub":  # labels: each comes in one block
         return int(np.count_nonzero(y[1:] != y[:-1])) < len(set(y.tolist()))
     rises, falls = np.count_nonzero(y[1:] > y[:-1]), np.count_nonzero(y[1:] < y[:-1])

@@ -29,13 +29,11 @@ class Predictability:
     observed_elsewhere: float
 
 
-def predict_events(
-    evidence: Evidence, segments: list[Segment], budget_share: float = 1.0
-) -> Predictability | None:
+def predict_events(evidence: Evidence, segments: list[Segment], share: float) -> Predictability | None:
     """Learn a risk score on one half and test its riskiest fifth on the other. None if there is no score.
 
     Fewer events than promised are no failure, as with intervals for a count, so the risky rows must break
-    the promise and not only differ from the rest.
+    the promise and not only differ from the rest. The p-value is for a `share` of the budget.
     """
     learn, test = thin(evidence.halves[0], BUDGET.searched), thin(evidence.halves[1], 2 * BUDGET.searched)
     if min(len(learn), len(test)) < _FEWEST_ROWS:
@@ -57,7 +55,7 @@ def predict_events(
     if risky.all():
         return None
     tested = evidence.checks[test]
-    p_value = min(tested.fails_in(risky) / budget_share, 1.0)
+    p_value = min(tested.fails_in(risky) / share, 1.0)
     marked = tested[np.flatnonzero(risky)]
     return Predictability(
         predictable=p_value <= ERROR_BUDGET["predictability"],

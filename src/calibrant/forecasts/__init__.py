@@ -4,8 +4,7 @@ from calibrant.forecasts.adapters import Forecaster, forecast_of
 from calibrant.forecasts.base import Forecast
 from calibrant.forecasts.checks import Checks
 from calibrant.forecasts.classes import Probabilities, Sets
-from calibrant.forecasts.comparison import Comparison, Standing, compare
-from calibrant.forecasts.members import Members
+from calibrant.forecasts.comparison import Comparison, compare
 from calibrant.forecasts.numbers import Intervals, Points, Quantiles
 
 __all__ = [
@@ -14,12 +13,10 @@ __all__ = [
     "Forecast",
     "Forecaster",
     "Intervals",
-    "Members",
     "Points",
     "Probabilities",
     "Quantiles",
     "Sets",
-    "Standing",
     "compare",
     "forecast_of",
 ]

@@ -69,12 +69,12 @@ class Probabilities(Forecast):
         label, chance = self.classes[column], self.proba[:, column]
         return Probabilities(np.array([1 - chance, chance]).T, with_rest(label), rest=True)
 
-    def check(self, sample: Sample, column: int = -1, tolerance: float = TOLERANCE) -> Checks:
+    def check(self, sample: Sample, column: int = -1) -> Checks:
         """Whether the class in `column` happened, and each row's log loss."""
         truth = self.truth(sample.y)
         happened = truth == column % len(self.classes)
         loss = log_losses(self.proba, truth)
-        return Checks(happened, self.proba[:, column], loss, sample.dependence, tolerance)
+        return Checks(happened, self.proba[:, column], loss, sample.dependence)
 
 
 @dataclass(frozen=True, eq=False)

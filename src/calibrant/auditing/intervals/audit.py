@@ -10,7 +10,7 @@ from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import find_places
 from calibrant.auditing.intervals.causes.case import Case
 from calibrant.auditing.intervals.claim import Claim, complete_rows
-from calibrant.auditing.intervals.coverage import CoverageTables, Shortfall, breakdown_table
+from calibrant.auditing.intervals.coverage import CoverageTables, Shortfall, breakdown_tables
 from calibrant.auditing.intervals.diagnosis import diagnose
 from calibrant.auditing.intervals.discrete import Ties, Totals, allow_for_ties, biased_totals, poisson_pit
 from calibrant.auditing.intervals.distribution import score_distribution, shape_fails
@@ -62,7 +62,6 @@ def audit_intervals(
 
     columns = by_unevenness(evidence, places.findings)
     stated = claim.intervals.width if claim.side == "both" else claim.bound
-    means = {"mean_width": claim.intervals.width, "interval_score": checks.score}
     n_below = int(np.count_nonzero(claim.below))
     result = AuditResult(
         n=n,
@@ -82,13 +81,15 @@ def audit_intervals(
         predictable=places.predictable,
         predictability=places.predictability,
         ranges=CoverageTables(columns, checks),
-        by={column.name: breakdown_table(column, checks, **means) for column in breakdowns},
+        by=breakdown_tables(
+            breakdowns, checks, mean_width=claim.intervals.width, interval_score=checks.score
+        ),
         ties=ties,
         totals=totals,
         distribution=score_distribution(claim),
         extrapolation=training.extrapolation(claim),
         approximate=training.process is not None and not training.process.exact,
-        gp_samples=training.draws,
+        gp_samples=None if training.process is None else training.process.draws,
         drawn=drawn_rows(claim),
         positions=claim.sample.positions,
         columns=columns,

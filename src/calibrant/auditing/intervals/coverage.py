@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from calibrant.auditing.breakdown import means_by
+from calibrant.auditing.breakdown import by_value
 from calibrant.auditing.columns import MOST_CATEGORIES, Column, bin_column
 from calibrant.auditing.findings import Finding
 from calibrant.auditing.intervals.claim import Claim
@@ -121,7 +121,6 @@ def coverage_table(column: Column, checks: Checks, confidence: float = 0.95) -> 
     return pd.DataFrame(table, copy=False)
 
 
-def breakdown_table(column: Column, checks: Checks, **values: Floats) -> pd.DataFrame:
-    """The coverage, and the means of `values`, for each value of a column."""
-    table = coverage_table(column, checks).drop(columns="start").rename(columns={"range": "value"})
-    return table.assign(**means_by(column, checks.dependence, **values))
+def breakdown_tables(columns: Sequence[Column], checks: Checks, **values: Floats) -> dict[str, pd.DataFrame]:
+    """For each column, the coverage and the means of `values` at each of its values."""
+    return {own.name: by_value(coverage_table(own, checks), own, checks, **values) for own in columns}

@@ -1,10 +1,12 @@
 """What a fitted Gaussian process, ours or scikit-learn's, says about itself."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Kernel, Sum, WhiteKernel
 
-from calibrant.auditing.intervals.process_draws import GPSamples, sample_functions
+from calibrant.auditing.intervals.process_draws import sample_functions
 from calibrant.auditing.intervals.training import GPFacts, input_name
 from calibrant.core.rows import Inputs
 from calibrant.forecasts.adapters import Model
@@ -12,18 +14,16 @@ from calibrant.gp import GPRegressor
 from calibrant.learners.internals import target_scale
 
 
-def process_of(
-    estimator: Model, inputs: Inputs, names: list[str] | None
-) -> tuple[GPFacts | None, GPSamples | None]:
-    """The facts of an estimator that is a Gaussian process, and draws from it if it is ours."""
+def process_of(estimator: Model, inputs: Inputs, names: list[str] | None) -> GPFacts | None:
+    """The facts of an estimator that is a Gaussian process, with draws from it if it is ours."""
     if isinstance(estimator, GaussianProcessRegressor) and hasattr(estimator, "kernel_"):
-        return _facts_from_sklearn(estimator, names), None
+        return _facts_from_sklearn(estimator, names)
     if not isinstance(estimator, GPRegressor):
-        return None, None
+        return None
     summary = estimator.summary_
     if isinstance(summary, list):
-        return GPFacts.of(summary[0], names), None
-    return GPFacts.of(summary, names), sample_functions(estimator, inputs, names=names)
+        return GPFacts.of(summary[0], names)
+    return replace(GPFacts.of(summary, names), draws=sample_functions(estimator, inputs, names=names))
 
 
 def _facts_from_sklearn(model: GaussianProcessRegressor, names: list[str] | None) -> GPFacts:

@@ -34,6 +34,7 @@ class GPFacts:
     """The hyperparameter, its input if it has one, and "lower" or "upper"."""
     n_rows: int
     n_repeated: int
+    draws: GPSamples | None = None
 
     @classmethod
     def of(cls, summary: "GPSummary", names: list[str] | None = None) -> Self:
@@ -86,7 +87,6 @@ class Training:
     novelty: Novelty | None = None
     process: GPFacts | None = None
     trees: bool = False
-    draws: GPSamples | None = None
     name: str = ""
     coverage: float | None = None
     """The coverage of the training rows themselves."""
@@ -135,8 +135,9 @@ def training_of(
         X_train, outcomes = adapter.training_rows
         y_train = outcomes if y_train is None else y_train
         X = inputs if X_train is None or names is None else as_frame(inputs).set_axis(names, axis=1)
-    process, draws = process_of(estimator, inputs, names)
-    training = Training(None, process, adapter.has_trees, draws, type(estimator).__name__)
+    training = Training(
+        None, process_of(estimator, inputs, names), adapter.has_trees, type(estimator).__name__
+    )
     if X_train is None:
         return training
     novelty = find_novelty(X, sample.y, X_train, y_train)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from calibrant.auditing.breakdown import breakdown_columns, means_by
+from calibrant.auditing.breakdown import breakdown_columns, by_value
 from calibrant.auditing.cause import Cause
 from calibrant.auditing.columns import Column
 from calibrant.auditing.evidence import Evidence
@@ -98,6 +98,6 @@ def _usual_event(stated: Probabilities, sample: Sample) -> int:
 
 
 def _breakdown(column: Column, claim: Claim) -> pd.DataFrame:
-    table = pd.DataFrame(rate_columns(column, claim.checks(claim.event))).drop(columns="start")
-    losses = means_by(column, claim.sample.dependence, log_loss=claim.losses)
-    return table.rename(columns={"range": "value", "promised": "expected"}).assign(**losses)
+    checks = claim.checks(claim.event)
+    table = pd.DataFrame(rate_columns(column, checks)).rename(columns={"promised": "expected"})
+    return by_value(table, column, checks, log_loss=claim.losses)

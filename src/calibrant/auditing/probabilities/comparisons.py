@@ -54,9 +54,8 @@ def with_repair(
     if settings.costs is not None:
         matrix = CostMatrix.of(settings.costs, after.classes)
         priced = _price(matrix, before.proba, after.proba, after.truth(sample.y), dependence)
-    model.predictor_ = replace(
-        model.predictor_, outcome=None if result.target == "outcome" else result.target
-    )
+    named = None if result.target == "outcome" else result.target
+    model.predictor_ = replace(model.predictor_, outcome=named)
     again = replace(again, target=result.target, source=result.source)
     result = _with_avoidable(result, 1 - repair.comparison["after"].relative)
     return replace(result, repaired=again, repair=repair, costs=priced, model=model)

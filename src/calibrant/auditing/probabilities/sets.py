@@ -14,7 +14,7 @@ from calibrant.auditing.cause import Cause, ranked
 from calibrant.auditing.error_budget import EXPLANATION
 from calibrant.auditing.evidence import Evidence
 from calibrant.auditing.findings import Finding, find_places
-from calibrant.auditing.intervals.coverage import breakdown_table
+from calibrant.auditing.intervals.coverage import breakdown_tables
 from calibrant.auditing.novelty import seen_notes
 from calibrant.auditing.result import CoverageAudit, name_of
 from calibrant.auditing.settings import Settings
@@ -153,10 +153,7 @@ def audit_stated_sets(sample: Sample, sets: Sets, settings: Settings) -> SetAudi
             [(label, len(own), 1 - own.observed, own.mean_score) for label, own in by_class.items()],
             columns=["class", "n", "coverage", "mean_size"],
         ),
-        by={
-            column.name: breakdown_table(column, checks, mean_size=checks.score)
-            for column in breakdown_columns(sample, settings.by)
-        },
+        by=breakdown_tables(breakdown_columns(sample, settings.by), checks, mean_size=checks.score),
         notes=tuple(notes),
     )
 

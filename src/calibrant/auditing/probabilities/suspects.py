@@ -115,19 +115,14 @@ def _offsets(trial: Trial, column: int | None, parts: Positions, centred: bool =
 
 def _most_uneven(columns: Sequence[Column], trial: Trial, count: int) -> dict[Column, int]:
     """The columns along which the gaps differ most, each with the output that shows it."""
-    found = {column: _unevenness(column, trial) for column in columns}
+    found = {}
+    for column in columns:
+        parts = column.parts(trial.rows)
+        surplus = np.array([np.bincount(parts, own) for own in trial.surplus])
+        variance = np.array([np.bincount(parts, own) for own in trial.variance])
+        beyond_chance = np.sum((np.square(surplus) - variance) / (variance + 1), axis=1)
+        found[column] = beyond_chance.max(), int(beyond_chance.argmax())
     return {column: found[column][1] for column in sorted(found, key=found.__getitem__, reverse=True)[:count]}
-
-
-def _unevenness(column: Column, trial: Trial) -> tuple[float, int]:
-    """How far beyond chance the gaps differ between the column's ranges, and for which output."""
-    parts = column.parts(trial.rows)
-    sums = [
-        (np.bincount(parts, own), np.bincount(parts, spread))
-        for own, spread in zip(trial.surplus, trial.variance, strict=True)
-    ]
-    beyond = [float(np.sum((np.square(surplus) - variance) / (variance + 1))) for surplus, variance in sums]
-    return max(beyond), int(np.argmax(beyond))
 
 
 def _is_clock(column: Column, clock: Column | None, rows: Positions) -> bool:

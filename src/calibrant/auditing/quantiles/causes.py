@@ -73,7 +73,7 @@ def find_causes(model: str, trial: Trial, failed: bool, n_models: int, seed: int
             if again.title != cause.title or gain < _LEAST_SHARE * whole:
                 continue
         causes.append(ModelCause(**vars(replace(cause, share=shares[fault])), model=model))
-        trial = trial.restated(quantiles)
+        trial = replace(trial, table=replace(trial.table, quantiles=quantiles))
     return sorted(causes, key=lambda cause: -(cause.share or 0))
 
 

@@ -1,7 +1,7 @@
 """`Trial`: one model's forecasts beside their outcomes, and what tests and mends ask of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -29,10 +29,6 @@ class Trial(RowWise):
 
     table: ForecastTable
     unit: Floats
-
-    def restated(self, quantiles: Quantiles) -> "Trial":
-        """The same outcomes under other forecasts."""
-        return Trial(replace(self.table, quantiles=quantiles), self.unit)
 
     @cached_property
     def overlap(self) -> Overlap:

@@ -145,13 +145,12 @@ class Own(Adapter):
         return forecast
 
 
+@dataclass(frozen=True, eq=False)
 class Holder(Adapter):
     """A model that passes its columns to another inside it, and so takes the same ones."""
 
-    @property
-    @abstractmethod
-    def inner(self) -> Adapter:
-        """That of the model which predicts."""
+    inner: Adapter
+    """That of the model which predicts."""
 
     @property
     def reader(self) -> Adapter:

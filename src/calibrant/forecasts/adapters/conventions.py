@@ -20,7 +20,7 @@ class Conventional(Adapter):
     """Tries `predict_proba`, `predict_interval`, then `predict` with `return_std`, `quantiles` or neither."""
 
     def forecast(self, X: Inputs, level: float) -> Forecast:
-        model, X = self.model, self.prepared(X)
+        model, name = self.model, type(self.model).__name__
         if self.classifies:
             return self.probabilities(model.predict_proba(X))
         predict = getattr(model, "predict", None)
@@ -29,9 +29,7 @@ class Conventional(Adapter):
             bounds = np.stack(bounds, axis=-1) if isinstance(bounds, tuple) else bounds
             return Intervals.between(bounds, level, None if predict is None else predict(X))
         if predict is None:
-            raise InputError(
-                f"A {type(model).__name__} cannot predict. Give a fitted regressor or classifier."
-            )
+            raise InputError(f"A {name} cannot predict. Give a fitted regressor or classifier.")
         options = signature(predict).parameters
         if "return_std" in options:
             mean, std = predict(X, return_std=True)
@@ -39,7 +37,6 @@ class Conventional(Adapter):
         if "quantiles" in options:
             return Intervals.between(predict(X, quantiles=central(level)), level, predict(X))
         if np.size(getattr(model, "classes_", ())) > 1:  # some regressors keep an empty list
-            name = type(model).__name__
             raise InputError(f"A {name} states no probabilities. Give a classifier with predict_proba.")
         return Points(np.asarray(predict(X), dtype=float))
 

@@ -13,7 +13,8 @@ from calibrant.forecasts.numbers import Intervals
 
 def adapt(model: Model) -> Adapter | None:
     """The adapter of a wrapped model."""
-    return _Crepes(model) if isinstance(model, WrapRegressor | WrapClassifier) else None
+    is_wrapped = isinstance(model, WrapRegressor | WrapClassifier)
+    return _Crepes(model, adapter_of(model.learner)) if is_wrapped else None
 
 
 class _Crepes(Holder):
@@ -26,7 +27,3 @@ class _Crepes(Holder):
             members = model.predict_set(X, labels=False, confidence=level, seed=seed)
             return Sets(np.asarray(members, dtype=bool), np.asarray(model.learner.classes_), level)
         return Intervals.between(model.predict_int(X, confidence=level, seed=seed), level, model.predict(X))
-
-    @property
-    def inner(self) -> Adapter:
-        return adapter_of(self.model.learner)

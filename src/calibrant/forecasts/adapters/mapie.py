@@ -20,7 +20,14 @@ def adapt(model: Model) -> Adapter | None:
     """The adapter of a conformal model. MAPIE's calibrators follow scikit-learn, and need none."""
     if isinstance(model, regression.TimeSeriesRegressor):
         return _TimeSeries(model)
-    return _Conformal(model) if isinstance(model, _REGRESSORS + _CLASSIFIERS) else None
+    if not isinstance(model, _REGRESSORS + _CLASSIFIERS):
+        return None
+    state = vars(model)
+    holders = ("_mapie_regressor", "_mapie_classifier", "_mapie_quantile_regressor")
+    holder = next((state[name] for name in holders if name in state), None)
+    fitted = getattr(getattr(holder, "estimator_", holder), "single_estimator_", None)
+    inner = (state.get("central_estimators_") or [None])[0] if fitted is None else fitted
+    return _Conformal(model, adapter_of(inner))
 
 
 class _Conformal(Holder):
@@ -41,14 +48,6 @@ class _Conformal(Holder):
     @property
     def classifies(self) -> bool:
         return isinstance(self.model, _CLASSIFIERS)
-
-    @property
-    def inner(self) -> Adapter:
-        state = vars(self.model)
-        holders = ("_mapie_regressor", "_mapie_classifier", "_mapie_quantile_regressor")
-        holder = next((state[name] for name in holders if name in state), None)
-        fitted = getattr(getattr(holder, "estimator_", holder), "single_estimator_", None)
-        return adapter_of(state.get("central_estimators_", [None])[0] if fitted is None else fitted)
 
 
 class _TimeSeries(Adapter):

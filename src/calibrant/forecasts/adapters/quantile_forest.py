@@ -19,11 +19,11 @@ def adapt(model: Model) -> Adapter | None:
 
 class _QuantileForest(Adapter):
     def forecast(self, X: Inputs, level: float) -> Intervals:
-        values = self.model.predict(self.prepared(X), quantiles=[*central(level), 0.5])
+        values = self.model.predict(X, quantiles=[*central(level), 0.5])
         return Intervals.between(values[..., :2], level, self.predict(X) if self._by_mean else values[..., 2])
 
     def predict(self, X: Inputs) -> NDArray[Any]:
-        return np.asarray(self.model.predict(self.prepared(X), quantiles="mean" if self._by_mean else 0.5))
+        return np.asarray(self.model.predict(X, quantiles="mean" if self._by_mean else 0.5))
 
     @property
     def _by_mean(self) -> bool:

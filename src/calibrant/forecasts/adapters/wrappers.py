@@ -21,12 +21,16 @@ from calibrant.forecasts.numbers import Intervals, Points
 def adapt(model: Model) -> Adapter | None:
     """The adapter of a pipeline, a target transform, a frozen model or a search."""
     if isinstance(model, Pipeline):
-        return _Pipeline(model, f"{model.steps[-1][0]}__")
+        name, last = model.steps[-1]
+        return _Pipeline(model, adapter_of(last), f"{name}__")
     if isinstance(model, TransformedTargetRegressor):
-        return _TargetTransform(model, "regressor__")
-    # Searches share these names, and no public base class.
-    is_search = hasattr(model, "best_estimator_") or (hasattr(model, "refit") and hasattr(model, "estimator"))
-    return _Wrapper(model) if is_search or isinstance(model, FrozenEstimator) else None
+        regressor = getattr(model, "regressor_", model.regressor)
+        return _TargetTransform(model, adapter_of(regressor), "regressor__")
+    # Searches share these names, and no public base class. A frozen model lends those of the one inside.
+    if hasattr(model, "best_estimator_") and not isinstance(model, FrozenEstimator):
+        return _Wrapper(model, adapter_of(model.best_estimator_))
+    wraps = isinstance(model, FrozenEstimator) or (hasattr(model, "refit") and hasattr(model, "estimator"))
+    return _Wrapper(model, adapter_of(model.estimator)) if wraps else None
 
 
 def unwrap(model: Model, X: Inputs) -> tuple[Model, Inputs, list[str] | None]:
@@ -47,12 +51,6 @@ class _Wrapper(Holder):
 
     prefix: str = "estimator__"
     """What the names of the inner model's parameters start with."""
-
-    @cached_property
-    def inner(self) -> Adapter:
-        model = self.model
-        is_found = not isinstance(model, FrozenEstimator) and hasattr(model, "best_estimator_")
-        return adapter_of(model.best_estimator_ if is_found else model.estimator)
 
     def forecast(self, X: Inputs, level: float) -> Forecast:
         return self.inner.forecast(self.prepared(X), level)
@@ -82,10 +80,6 @@ class _Wrapper(Holder):
 
 class _Pipeline(_Wrapper):
     @cached_property
-    def inner(self) -> Adapter:
-        return adapter_of(self.model[-1])
-
-    @cached_property
     def _steps(self) -> list[Model]:
         """Those that change new rows, unlike "passthrough" or a resampler."""
         return [step for _, step in self.model.steps[:-1] if hasattr(step, "transform")]
@@ -106,10 +100,6 @@ class _Pipeline(_Wrapper):
 
 class _TargetTransform(_Wrapper):
     """A monotone transform carries quantiles over, and so bounds; it does not carry a standard deviation."""
-
-    @cached_property
-    def inner(self) -> Adapter:
-        return adapter_of(getattr(self.model, "regressor_", self.model.regressor))
 
     def predict(self, X: Inputs) -> NDArray[Any]:
         return self._restored(super().predict(X))

@@ -1,7 +1,7 @@
 """When forecasts were made, how far ahead they look, and when their outcomes became known."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -62,7 +62,7 @@ class Calendar:
         if origin is None or time is None:
             origin, time, _ = calendar.place(keys, layout)
         late = float(np.max(origin - time))
-        return cls(dated, step, pace, calendar.weekdays, late if late >= 0 else None)
+        return replace(calendar, delay=late if late >= 0 else None)
 
     def place(self, keys: pd.DataFrame, layout: Layout) -> tuple[Floats, Floats, Floats]:
         """Each forecast's origin, time and horizon. What the table lacks follows from the others."""

@@ -11,7 +11,7 @@ from calibrant.core.arrays import Floats, Positions
 from calibrant.core.errors import InputError
 from calibrant.core.rows import group_codes
 from calibrant.core.wording import counted, quoted_listing
-from calibrant.forecasts.layouts.calendar import Calendar
+from calibrant.forecasts.layouts.calendar import Calendar, clock_of
 from calibrant.forecasts.layouts.cells import Cells, describe_row, gather_long, gather_wide
 from calibrant.forecasts.layouts.keys import codes_of, combined, first_rows, labels_of
 from calibrant.forecasts.layouts.layout import Layout
@@ -21,10 +21,12 @@ from calibrant.forecasts.layouts.table import ForecastTable
 from calibrant.forecasts.members import Members
 from calibrant.forecasts.numbers import Quantiles
 from calibrant.tables import find_column
-from calibrant.tables.frames import match_name
+from calibrant.tables.frames import match_columns, match_name
 
 # A hub's file may hold one value of these, while its outcomes or its next file hold several.
 _ALWAYS_SERIES = ("target", "target_type", "target_variable", "location", "age_group")
+# A little less than a step, so that the outcome of a short month counts as known.
+_BEFORE_FIRST_TIME = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +60,8 @@ def read_forecasts(
     gaps = np.isnan(cells.values)
     rows = np.flatnonzero(~gaps.all(axis=1)) if gaps.any() else np.arange(len(gaps))
     if not len(rows):
-        problem = (
-            "The table holds no quantile, sample or point forecast in "
-            f"{quoted_listing(layout.value_columns)}."
-        )
+        columns = quoted_listing(layout.value_columns)
+        problem = f"The table holds no quantile, sample or point forecast in {columns}."
         raise InputError(" ".join([problem, *cells.notes, "Check the export."]))
 
     keys, models, values, notes = cells.keys, cells.models, cells.values, list(cells.notes)
@@ -81,8 +81,6 @@ def read_forecasts(
 
     origin, time, horizon = calendar.place(keys, layout)
     quantiles, members = _claims(values, cells.levels, cells.n_members)
-    names = np.asarray(models.categories, dtype=object)
-    layout = replace(layout, target=in_rows or layout.target)
     table = ForecastTable(
         quantiles=quantiles,
         members=members,
@@ -93,14 +91,48 @@ def read_forecasts(
         time=time,
         horizon=horizon,
         keys=keys,
-        model_names=names,
+        model_names=np.asarray(models.categories, dtype=object),
         series_keys=series_keys,
-        layout=layout,
+        layout=replace(layout, target=in_rows or layout.target),
         calendar=calendar,
     )
     places = np.full(len(cells.values), -1)
     places[rows] = combined([slot, series], len(rows)) if layout.origin or layout.time else range(len(rows))
     return Reading(_without_repeats(table, places[rows], values, notes), cells, places, notes)
+
+
+def as_learned(
+    frame: pd.DataFrame, layout: Layout, calendar: Calendar, since: float
+) -> tuple[pd.DataFrame, Layout]:
+    """A later frame under the names of a saved repair's layout, and that without the models it lacks.
+
+    `since` is the first origin that the repair has seen.
+    """
+    present = {own.model for own in layout.stated if match_name(own.column, frame.columns)}
+    if present:
+        layout = replace(layout, stated=tuple(own for own in layout.stated if own.model in present))
+    # statsforecast, mlforecast and Prophet write the origin in a backtest, and not in a forecast.
+    one_origin = layout.time and layout.origin == "cutoff" and not match_name("cutoff", frame.columns)
+    needed = [name for name in layout.needed if not (one_origin and name == layout.origin)]
+    frame = frame.rename(columns=dict(zip(match_columns(needed, list(frame.columns)), needed, strict=True)))
+    if one_origin:
+        first = pd.Series(clock_of(frame[layout.time])[0]).groupby(codes_of(frame, layout.series or ()))
+        if first.min().max() < since:
+            raise InputError(
+                f"These rows start on {calendar.label(first.min().max())}, before the backtest did, so they "
+                "seem to include fitted values. Keep only the future (in Prophet, include_history=False), "
+                "or add the column 'cutoff' to say when each forecast was made."
+            )
+        origin = first.transform("min").to_numpy() - _BEFORE_FIRST_TIME * calendar.step
+        frame = frame.assign(cutoff=calendar.column(origin).to_numpy())
+    return frame, layout
+
+
+def holds_only_outcomes(frame: pd.DataFrame, layout: Layout) -> bool:
+    """Whether a table states no forecast. A hub's outcomes may share the names of its values and kinds."""
+    if layout.value and (within := layout.quantile or layout.sample):
+        return not all(match_name(name, frame.columns) for name in (layout.value, within))
+    return not any(match_name(name, frame.columns) for name in layout.value_columns)
 
 
 def _outcome_column(frame: pd.DataFrame, layout: Layout) -> str | None:

@@ -11,10 +11,9 @@ from calibrant.core.errors import InputError, check_level
 from calibrant.core.rows import row_hashes
 from calibrant.core.wording import nominal
 from calibrant.forecasts.layouts.calendar import Calendar
-from calibrant.forecasts.layouts.later import as_learned, holds_only_outcomes
 from calibrant.forecasts.layouts.layout import Layout
 from calibrant.forecasts.layouts.outcomes import join_outcomes
-from calibrant.forecasts.layouts.reading import Reading, read_forecasts
+from calibrant.forecasts.layouts.reading import Reading, as_learned, holds_only_outcomes, read_forecasts
 from calibrant.forecasts.layouts.table import ForecastTable
 from calibrant.forecasts.members import Members
 from calibrant.forecasts.monitor import Monitor
