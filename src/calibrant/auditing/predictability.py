@@ -73,8 +73,9 @@ def shrunk_means(codes: Positions, values: Floats) -> tuple[Floats, float]:
 
     Also gives the sum of squares that the bins explain beyond chance. Any one-byte code may be looked up.
     """
+    codes = codes.astype(np.intp, copy=False)  # once, and not for each count
     counts, sums = np.bincount(codes, minlength=256), np.bincount(codes, values, minlength=256)
-    variance = float(values @ values) / len(values)
+    variance = float(np.einsum("i,i", values, values)) / len(values)  # BLAS would wake its threads for this
     beyond_chance = float(np.sum(sums**2 / np.maximum(counts, 1))) - (np.count_nonzero(counts) - 1) * variance
     if variance == 0:
         return np.zeros(len(counts)), 0.0

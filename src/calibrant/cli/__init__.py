@@ -1,6 +1,7 @@
 """The command line: the only place that prints or exits. Commands import their work when they run."""
 
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from calibrant.core.errors import CalibrantError, CalibrantWarning
 
 # More than the imports make. A collection among them frees nothing, and takes a tenth of a short command.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+# Idle BLAS threads spin for two to this power cycles. The default of a tenth of a second starves our own.
+_BLAS_SPIN = "20"
 
 app = App(
     name="calibrant",
@@ -58,6 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> int:
     """The program: `main`, with status 3 for a fault of our own, since Python's 1 would read as a verdict."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _BLAS_SPIN)
     output.prepare_streams()
     try:
         return main()

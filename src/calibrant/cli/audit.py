@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from calibrant.auditing.result import Audit
     from calibrant.workflows.demos import Demo
 
+_NEEDED_LATER = ("workflows.audit", "trees.growing", "report.style")  # scikit-learn, Numba and matplotlib
 _USAGE = (
     "Name a table and the column to predict: calibrant audit TABLE --target COLUMN. "
     "To see an example first: calibrant audit --demo"
@@ -128,5 +129,7 @@ def _while_the_workflow_loads(read: Callable[[], "pd.DataFrame"]) -> "pd.DataFra
     import_module("calibrant.tables.reading")  # first, so that two threads never load it together
     with ThreadPoolExecutor(1) as pool:
         frame = pool.submit(read)
-        import_module("calibrant.workflows.audit")
+        for module in _NEEDED_LATER:
+            if not frame.done():
+                import_module(f"calibrant.{module}")
     return frame.result()

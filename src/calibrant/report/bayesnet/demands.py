@@ -1,17 +1,22 @@
 """What the reports of tuning and learning share: demands, their conflicts, and changed rows."""
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from calibrant.bayesnet import Network
-from calibrant.bayesnet.tuning.conflicts import Obstacle
-from calibrant.bayesnet.tuning.result import ChangedNetwork
 from calibrant.core.wording import amount, fraction, listing
 from calibrant.report.page import Block, Callout, Fact, Table
 from calibrant.report.tables import cut_short
+
+if TYPE_CHECKING:  # a plain query must not load the solvers
+    from calibrant.bayesnet.tuning.conflicts import Obstacle
+    from calibrant.bayesnet.tuning.result import ChangedNetwork
 
 Cell = Callable[[pd.Series], str]
 

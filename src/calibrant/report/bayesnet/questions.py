@@ -1,14 +1,19 @@
 """The answers to everyday questions about a network."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from calibrant.bayesnet import Differences, Explanation, FindingsResult
 from calibrant.core.wording import counted, fraction, listing, log_fraction, percent, signed
 from calibrant.report.bayesnet.demands import changed_rows
 from calibrant.report.page import Callout, Fact, Page, Section, Table
 from calibrant.report.tables import frame_table
+
+if TYPE_CHECKING:
+    from calibrant.bayesnet import Differences, Explanation, FindingsResult
 
 _MOST_ROWS = 50
 
