@@ -1,6 +1,7 @@
 """Three estimates of each row's quantiles, mixed by their held-out pinball loss."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -131,8 +132,10 @@ def fit_spread(
     spread = Spread(bias, scaled, None, None, np.array([1.0, 0, 0]), None, pile, unit)
     if n >= ROWS_FOR_FORESTS:
         sizes = np.abs(errors - np.median(errors))
-        like_errors, their_errors = similar_rows(rows, sizes, errors, columns.shape[1], LEVELS)
-        like_targets, their_targets = similar_rows(rows, y, y, rows.n_inputs + 1, LEVELS)
+        by_errors = partial(similar_rows, rows, sizes, errors, columns.shape[1])
+        by_targets = partial(similar_rows, rows, y, y, rows.n_inputs + 1)
+        forests = parallel_map(lambda grow: grow(LEVELS), [by_errors, by_targets])
+        (like_errors, their_errors), (like_targets, their_targets) = forests
         estimates = (quantiles, their_errors, _as_errors(like_targets, their_targets, rows.centre[:, None]))
         mix, quantiles = _mix(estimates, uncertain, level)
         spread = replace(
