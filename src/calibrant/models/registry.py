@@ -1,6 +1,5 @@
 """The named models. A name means the same model in every command."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -27,8 +26,8 @@ class NamedModel:
     def build(self, random_state: int | None, classes: bool = False) -> Model:
         """The unfitted model, which takes an array of numbers."""
         module, name = str(self.classifier if classes else self.regressor).split(":")
-        make: Callable[..., Model] = getattr(import_module(f"calibrant.{module}"), name)
-        return make(*self.arguments).set_params(random_state=random_state)
+        model = getattr(import_module(f"calibrant.{module}"), name)(*self.arguments)
+        return model.set_params(random_state=random_state) if hasattr(model, "random_state") else model
 
 
 def _textbook(words: str, family: str) -> NamedModel:
