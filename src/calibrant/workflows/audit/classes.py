@@ -34,7 +34,7 @@ from calibrant.repair.own_rows import is_fitted
 from calibrant.tables import find_column, find_columns
 from calibrant.workflows.audit.class_columns import class_rows, probability_columns
 from calibrant.workflows.audit.class_periods import notes_on_periods
-from calibrant.workflows.audit.own_model import own_level, own_rows
+from calibrant.workflows.audit.fitted_model import own_level, with_its_rows
 from calibrant.workflows.audit.rehearsal import Checked, Rehearsal, Trial, rehearse
 from calibrant.workflows.audit.request import Request
 
@@ -53,7 +53,7 @@ class ClassProcedure:
     """Every class of the table, since a window of time may lack some."""
     settings: ClassSettings
     kept: Model | None = None
-    """A fitted model that has seen the rows. Copies stand in for it, but in the fit on all `n_rows`."""
+    """A fitted model that has seen the rows. Copies stand in for it, except in the fit on all `n_rows`."""
     n_rows: int = 0
     checks_itself = True
 
@@ -112,32 +112,35 @@ def _from_columns(frame: pd.DataFrame, columns: list[str], request: Request) -> 
     result, reader = audit_columns(rows.sample, frame[columns], readers, settings)
     sample = beside_inputs(result.claim.sample, frame[reader.columns])
     procedure = ClassProcedure(reader, False, distinct_labels(sample.y), settings)
-    return _with_rows(repaired(replace(result, target=rows.target), procedure, sample, request), rows)
+    result = with_checked_repair(replace(result, target=rows.target), procedure, sample, request)
+    return _with_rows(result, rows)
 
 
 def _from_model(frame: pd.DataFrame, request: Request) -> ProbabilityAudit | SetAudit:
     settings = class_settings(frame, request)
     model = None if request.model == DEFAULT else request.model
     estimator = make_classifier(model, request.random_state) if isinstance(model, str) else model
-    own = None
+    fitted = None
     if estimator is not None and is_fitted(estimator):
         settings = replace(settings, level=request.level or own_level(estimator))
-        own = own_rows(estimator, frame, request, class_rows, partial(forecast_of, level=settings.level))
-    rows = class_rows(frame, request.roles) if own is None else own.rows
-    if own is not None and isinstance(own.stated, Sets):
+        fitted = with_its_rows(
+            estimator, frame, request, class_rows, partial(forecast_of, level=settings.level)
+        )
+    rows = class_rows(frame, request.roles) if fitted is None else fitted.rows
+    if fitted is not None and isinstance(fitted.stated, Sets):
         if request.keep_model:
             raise InputError(_STATES_SETS)
-        return _audited_sets(frame, rows, own.stated, request)
+        return _audited_sets(frame, rows, fitted.stated, request)
     sample = rows.sample.with_copies_grouped()
     rows.check_inputs("the probabilities with --probability")
     procedure = ClassProcedure(estimator, True, distinct_labels(sample.y), settings)
-    if own is not None and own.stand_in is None:
-        result = audit_classes(sample, probabilities(own.model, sample.X), settings)
-        procedure = replace(procedure, estimator=own.model, fits_model=False)
-        result = repaired(replace(result, target=rows.target), procedure, result.claim.sample, request)
-        return _with_rows(result, rows)
-    if own is not None:
-        procedure = replace(procedure, estimator=own.stand_in, kept=own.kept, n_rows=len(sample))
+    if fitted is not None and fitted.stand_in is None:
+        result = audit_classes(sample, probabilities(fitted.model, sample.X), settings)
+        procedure = replace(procedure, estimator=fitted.model, fits_model=False)
+        result = replace(result, target=rows.target)
+        return _with_rows(with_checked_repair(result, procedure, result.claim.sample, request), rows)
+    if fitted is not None:
+        procedure = replace(procedure, estimator=fitted.stand_in, kept=fitted.kept, n_rows=len(sample))
     elif not isinstance(model, str | None):
         procedure = replace(procedure, estimator=for_table(estimator, sample))
 
@@ -157,10 +160,10 @@ def _with_rows(result: ProbabilityAudit, rows: TableSample) -> ProbabilityAudit:
     return replace(result, n_dropped=result.n_dropped + rows.n_dropped, notes=(*result.notes, *rows.notes))
 
 
-def repaired(
+def with_checked_repair(
     result: ProbabilityAudit, procedure: ClassProcedure, sample: Sample, request: Request
 ) -> ProbabilityAudit:
-    """Repair what is given."""
+    """For probabilities that were audited as given: rehearse a repair, and add its figures."""
     rehearsal = None
     notes: list[str] = []
     if procedure.settings.repairs:

@@ -33,12 +33,13 @@ from calibrant.repair.own_rows import is_fitted
 from calibrant.repair.shell import Repaired
 from calibrant.repair.sources import ColumnSource
 from calibrant.tables import find_column, find_columns
-from calibrant.workflows.audit.own_model import OwnRows, own_level, own_rows
-from calibrant.workflows.audit.procedures import FromColumns, FromModel, FromSaved
+from calibrant.workflows.audit.fitted_model import FittedModel, own_level, with_its_rows
+from calibrant.workflows.audit.procedures import FromColumns, FromModel, FromRepairAgain
 from calibrant.workflows.audit.rehearsal import Rehearsal, rehearse
 from calibrant.workflows.audit.request import Request
 from calibrant.workflows.audit.rule_of_thumb import as_intervals, with_intervals
 
+_Procedure = FromColumns | FromModel
 _FEWEST_FITTED = 12
 _COPIES = "Copies of an earlier row ({:,}) were kept with it, so that no tested row had been seen."
 
@@ -46,28 +47,45 @@ _COPIES = "Copies of an earlier row ({:,}) were kept with it, so that no tested 
 def audit_numbers(frame: pd.DataFrame, request: Request) -> AuditResult:
     """Audit the intervals that the table holds, or those of a model, and set a checked repair beside them."""
     rows, procedure = _from_columns(frame, request) if request.stated else _from_model(frame, request)
-    sample, request, rehearsal = rows.sample, procedure.request, None
     notes: list[str] = []
     if isinstance(procedure, FromModel) and procedure.fits_model:
-        rehearsal = with_intervals(rehearse(procedure, sample, request), sample, procedure.level, notes)
-        tested, training = sample[rehearsal.checked.rows], _training(rehearsal, rows, request)
-        tested = replace(tested, copies=False)  # a fit makes the same error on each copy, so they count once
-        result = _audit(frame, tested, rehearsal.checked.before, request, training)
-        effects = input_effects(partial(point, rehearsal.last.model), sample.X, request.random_state)
-        result = replace(result, effects=effects)
+        result = _fit_then_audit(frame, rows, procedure, notes)
     else:
-        result, sample = _audit_given(frame, sample, procedure, request, notes)
-        if request.repair:
-            with request.optional_repair(notes):
-                sample = _rows_to_repair(sample, result.level, request)
-                rehearsal = rehearse(procedure, sample, request)
+        result = _audit_then_repair(frame, rows, procedure, notes)
     result = replace(result, target=rows.target, n_dropped=result.n_dropped + rows.n_dropped)
-    if rehearsal is not None:
-        notes += rehearsal.notes
-        if request.repair:
-            rehearsal = with_intervals(rehearsal, sample, result.level, [])
-            result = _with_repair(result, sample, rehearsal, rows, request, isinstance(procedure, FromSaved))
     return replace(result, notes=(*notes, *result.notes, *rows.notes))
+
+
+def _fit_then_audit(
+    frame: pd.DataFrame, rows: TableSample, procedure: FromModel, notes: list[str]
+) -> AuditResult:
+    """There are no intervals yet, so the rehearsal gives both those to audit and the repaired ones."""
+    sample, request = rows.sample, procedure.request
+    rehearsal = with_intervals(rehearse(procedure, sample, request), sample, procedure.level, notes)
+    notes += rehearsal.notes
+    # A fit makes the same error on each copy of a row, so copies count once, as a group does.
+    tested = replace(sample[rehearsal.checked.rows], copies=False)
+    result = _audit(frame, tested, rehearsal.checked.before, request, _training(rehearsal, rows))
+    effects = input_effects(partial(point, rehearsal.last.model), sample.X, request.random_state)
+    result = replace(result, effects=effects)
+    return _with_rehearsal(result, sample, rehearsal, rows, procedure) if request.repair else result
+
+
+def _audit_then_repair(
+    frame: pd.DataFrame, rows: TableSample, procedure: _Procedure, notes: list[str]
+) -> AuditResult:
+    """Columns or a fitted model give the intervals, so only the repair needs a rehearsal."""
+    request, rehearsal = procedure.request, None
+    result, sample = _audit_given(frame, rows.sample, procedure, notes)
+    if request.repair:
+        with request.optional_repair(notes):
+            sample = _rows_to_repair(sample, result.level, request)
+            rehearsal = rehearse(procedure, sample, request)
+    if rehearsal is None:
+        return result
+    notes += rehearsal.notes
+    rehearsal = with_intervals(rehearsal, sample, result.level, [])  # `_audit_given` made this note
+    return _with_rehearsal(result, sample, rehearsal, rows, procedure)
 
 
 def _from_columns(frame: pd.DataFrame, request: Request) -> tuple[TableSample, FromColumns]:
@@ -99,14 +117,14 @@ def _from_model(frame: pd.DataFrame, request: Request) -> tuple[TableSample, Fro
             "--compare ranks predictions that the table holds. Name them with --lower and --upper."
         )
     model = None if request.model == DEFAULT else request.model
-    if model is None and not request.repair:  # what is audited is then the plain process
+    if model is None and not request.repair:  # the default model exists only with its repair
         model, request = "gp", replace(request, train_rows=request.train_rows or BUDGET.refitted)
     estimator = make_model(model, request.random_state) if isinstance(model, str) else model
-    level, own = request.level or own_level(estimator), None
-    procedure = FromModel(estimator, False, level, request, len(frame))
+    level, fitted = request.level or own_level(estimator), None
+    procedure = FromModel(estimator, level, request, len(frame))
     if estimator is not None and is_fitted(estimator):
-        own = own_rows(estimator, frame, request, table_sample, procedure.stated)
-    rows = table_sample(frame, request.roles) if own is None else own.rows
+        fitted = with_its_rows(estimator, frame, request, table_sample, procedure.stated)
+    rows = table_sample(frame, request.roles) if fitted is None else fitted.rows
     sample = rows.sample if rows.sample.time is not None else rows.sample.with_copies_grouped()
     rows.check_inputs("the predictions with --lower and --upper")
     if len(sample) < _FEWEST_FITTED:
@@ -118,22 +136,22 @@ def _from_model(frame: pd.DataFrame, request: Request) -> tuple[TableSample, Fro
     if sample.copies:
         rows = replace(rows, notes=[_COPIES.format(sample.n_copies), *rows.notes])
     procedure = replace(procedure, n_rows=len(sample))
-    if own is not None:
-        return rows, _from_fitted(own, procedure)
+    if fitted is not None:
+        return rows, _from_fitted(fitted, procedure)
     if isinstance(model, str | None):
         return rows, procedure
     side = adapter_of(estimator).side_at(level)
     return rows, replace(procedure, estimator=for_table(estimator, sample), side=side)
 
 
-def _from_fitted(own: OwnRows, procedure: FromModel) -> FromModel:
-    assert isinstance(own.stated, Intervals | Points)
-    procedure = replace(procedure, side=lone_side(own.stated))
-    if own.stand_in is None:
-        return replace(procedure, estimator=own.model, is_fitted=True)
-    if isinstance(own.stand_in, Repaired):
-        return FromSaved(own.stand_in, False, procedure.level, procedure.request, procedure.n_rows)
-    return replace(procedure, estimator=own.stand_in, kept=own.kept)
+def _from_fitted(fitted: FittedModel, procedure: FromModel) -> FromModel:
+    assert isinstance(fitted.stated, Intervals | Points)
+    procedure = replace(procedure, side=lone_side(fitted.stated))
+    if fitted.stand_in is None:
+        return replace(procedure, estimator=fitted.model, fits_model=False)
+    if isinstance(fitted.stand_in, Repaired):
+        return FromRepairAgain(fitted.stand_in, procedure.level, procedure.request, procedure.n_rows)
+    return replace(procedure, estimator=fitted.stand_in, kept=fitted.kept)
 
 
 def _audit(
@@ -150,13 +168,10 @@ def _audit(
 
 
 def _audit_given(
-    frame: pd.DataFrame,
-    sample: Sample,
-    procedure: FromColumns | FromModel,
-    request: Request,
-    notes: list[str],
+    frame: pd.DataFrame, sample: Sample, procedure: _Procedure, notes: list[str]
 ) -> tuple[AuditResult, Sample]:
     """Audit every row. Also gives the audited rows that a repair can learn from."""
+    request = procedure.request
     if isinstance(procedure, FromModel):
         stated = as_intervals(procedure.stated(procedure.estimator, sample.X), sample, procedure.level, notes)
         result = _audit(frame, sample, stated, request, training_of(procedure.estimator, sample))
@@ -182,7 +197,7 @@ def _rows_to_repair(sample: Sample, level: float, request: Request) -> Sample:
     return sample[thin(np.arange(len(sample)), BUDGET.shaped, request.random_state)]
 
 
-def _training(rehearsal: Rehearsal, rows: TableSample, request: Request) -> Training | None:
+def _training(rehearsal: Rehearsal, rows: TableSample) -> Training | None:
     """The last fold's model speaks for the fits. Each row is compared with the rows that its own fold saw."""
     if not rehearsal.folds:
         return None
@@ -199,24 +214,21 @@ def _training(rehearsal: Rehearsal, rows: TableSample, request: Request) -> Trai
     return replace(training, novelty=Novelty(columns, targets), seen=())
 
 
-def _with_repair(
-    result: AuditResult,
-    sample: Sample,
-    rehearsal: Rehearsal,
-    rows: TableSample,
-    request: Request,
-    is_repair: bool,
+def _with_rehearsal(
+    result: AuditResult, sample: Sample, rehearsal: Rehearsal, rows: TableSample, procedure: _Procedure
 ) -> AuditResult:
-    checked, model, repairing = rehearsal.checked, rehearsal.last.model, rehearsal.last.details
+    """Add the figures after repair, and settle what is saved. `sample` is the part of `rows` rehearsed on."""
+    request, audits_a_repair = procedure.request, isinstance(procedure, FromRepairAgain)
+    checked, model, repairing = rehearsal.checked, rehearsal.last.model, rehearsal.last.repairing
     tested, before, after, updated = sample[checked.rows], checked.before, checked.after, checked.updated
-    assert isinstance(before, Intervals) and isinstance(after, Intervals)
+    assert isinstance(before, Intervals) and isinstance(after, Intervals) and repairing is not None
     assert updated is None or isinstance(updated, Intervals)
     kept_given, notes = repairing.kept_given, []
-    if (given := repairing.as_given()) is not None and not (kept_given or is_repair):
+    if (given := repairing.as_given()) is not None and not (kept_given or audits_a_repair):
         # The rehearsal has the last word: a repair that did worse there is not saved.
         kept_given = after.check(tested).mean_score > before.check(tested).mean_score
         model.predictor_ = given if kept_given else model.predictor_
-    if kept_given and not is_repair:
+    if kept_given and not audits_a_repair:
         after = before
     model.predictor_ = replace(model.predictor_, outcome=rows.target, group=rows.group)
     if request.keep_model and len(sample) < len(rows.sample):  # an update must pass over every audited row
@@ -232,13 +244,13 @@ def _with_repair(
         )
     inputs = tested.X.drop(columns=list(request.stated.values()))
     result = with_repair(
-        result,
+        replace(result, target=rows.target),
         replace(tested, X=inputs),
         before,
         after,
         model.describe(),
         model.candidates_,
-        kept_given=kept_given or is_repair,
+        kept_given=kept_given or audits_a_repair,
         updated=updated,
         horizon=rehearsal.horizon,
         random_state=request.random_state,

@@ -21,7 +21,7 @@ from calibrant.core.sample import Sample
 from calibrant.core.wording import counted, listing
 from calibrant.models.table_sample import Name, Roles
 from calibrant.tables import Selection, find_column, find_columns, select_columns
-from calibrant.workflows.audit.classes import ClassProcedure, class_settings, repaired
+from calibrant.workflows.audit.classes import ClassProcedure, class_settings, with_checked_repair
 from calibrant.workflows.audit.request import Request
 
 
@@ -74,7 +74,7 @@ def audit_cases(frame: pd.DataFrame, network: Network, request: Request) -> Netw
         procedure = ClassProcedure(
             NodePredictor.of(network, target, list(evidence)), False, stated.classes, settings
         )
-        result = repaired(result, procedure, replace(sample, X=inputs(as_given)), request)
+        result = with_checked_repair(result, procedure, replace(sample, X=inputs(as_given)), request)
     elif request.keep_model:
         raise InputError("There is no repair to save: no other node has a column. Add the findings.")
 

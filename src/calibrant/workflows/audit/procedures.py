@@ -18,7 +18,6 @@ from calibrant.forecasts.adapters import Model
 from calibrant.models.claims import Claim
 from calibrant.models.default.model import Location
 from calibrant.repair import CalibratedRegressor, PredictionRepair
-from calibrant.repair.calibrating import Repairing
 from calibrant.repair.methods.local import FEWEST_TO_LEARN
 from calibrant.repair.regressor import SIDES
 from calibrant.repair.shell import Repaired
@@ -55,13 +54,13 @@ class FromColumns:
 
 @dataclass(frozen=True)
 class FromModel:
-    """A model makes them: the default for None, or an estimator that is fitted here unless it `is_fitted`."""
+    """A model makes them: the default for None, or an estimator, which comes fitted unless `fits_model`."""
 
     estimator: Model | None
-    is_fitted: bool
     level: float
     request: Request
     n_rows: int
+    fits_model: bool = True
     side: int | None = None
     """Set where the model states one bound alone."""
     kept: Model | None = None
@@ -69,13 +68,8 @@ class FromModel:
 
     @property
     def checks_itself(self) -> bool:
-        return self.request.repair and (
-            self.is_fitted or (self.estimator is None and self.n_rows >= FEWEST_TO_LEARN)
-        )
-
-    @property
-    def fits_model(self) -> bool:
-        return not self.is_fitted
+        is_default_model = self.estimator is None and self.n_rows >= FEWEST_TO_LEARN
+        return self.request.repair and (is_default_model or not self.fits_model)
 
     def fit(self, sample: Sample) -> Trial:
         request = self.request
@@ -84,7 +78,7 @@ class FromModel:
         repair = CalibratedRegressor(
             self.estimator,
             level=self.level,
-            prefit=self.is_fitted or None,
+            prefit=None if self.fits_model else True,
             side=None if self.side is None else SIDES[self.side],
             limits=request.limits,
             independent=True,
@@ -93,7 +87,7 @@ class FromModel:
         if self.kept is not None and len(sample) == self.n_rows:
             with warnings.catch_warnings(action="ignore", category=CalibrantWarning):  # the audit says it
                 return _trial(repair.set_params(estimator=self.kept), sample, None)
-        return _trial(repair, sample, self.stated(self.estimator, sample.X) if self.is_fitted else None)
+        return _trial(repair, sample, None if self.fits_model else self.stated(self.estimator, sample.X))
 
     def unrepaired(self, model: Model, X: Inputs) -> Claim:
         return self.stated(model.raw_model_ if self.request.repair else model, X)
@@ -107,12 +101,10 @@ class FromModel:
 
 
 @dataclass(frozen=True)
-class FromSaved(FromModel):
+class FromRepairAgain(FromModel):
     """`estimator` is a repair that has learned from these rows, so it is made again by its own settings."""
 
-    @property
-    def checks_itself(self) -> bool:
-        return False
+    checks_itself = False
 
     def fit(self, sample: Sample) -> Trial:
         assert isinstance(self.estimator, Repaired)
@@ -126,11 +118,11 @@ class FromSaved(FromModel):
 
 def _trial(repair: Repaired, sample: Sample, before: Claim | None) -> Trial:
     """Fit the repair. Rows whose outcome is certain stay in the check here; the audit sets them aside."""
-    repairing: Repairing = repair.fit_sample(sample)
+    repairing = repair.fit_sample(sample)
     claim, level = repairing.claims[0], repairing.repair.level
     rows = np.searchsorted(sample.positions, repairing.sample.positions)
     unrepaired = None if before is None else before[rows]
-    if isinstance(claim, Location):
+    if isinstance(claim, Location):  # the default model: its Gaussian process is the "before"
         unrepaired = claim.process(level)
     if sample.time is not None or unrepaired is None:
         return Trial(repair, None, repairing)

@@ -1,6 +1,6 @@
 """Checking a repair by rehearsing its use: the procedure that is saved, on rows that it has not seen.
 
-This is the same for every kind of forecast. A kind brings a `Procedure`.
+Intervals and probabilities share this. Each brings its `Procedure`, in `procedures.py` and `classes.py`.
 """
 
 from dataclasses import dataclass, field, replace
@@ -18,6 +18,7 @@ from calibrant.core.sample import Sample
 from calibrant.core.wording import duration, row_count
 from calibrant.forecasts import Forecast
 from calibrant.forecasts.adapters import Model
+from calibrant.repair.calibrating import Repairing
 from calibrant.workflows.audit.request import Request
 
 _FOLDS = 5
@@ -46,8 +47,8 @@ class Trial:
     model: Model
     checked: Checked | None = None
     """Its own training rows, cross-fitted, if the fit gives that."""
-    details: Any = None
-    """Whatever else the kind wants to remember of the fit."""
+    repairing: Repairing | None = None
+    """For intervals: what was seen while the repair was learned."""
 
 
 class Procedure(Protocol):
@@ -89,6 +90,7 @@ class Rehearsal:
 def rehearse(procedure: Procedure, sample: Sample, request: Request) -> Rehearsal:
     """Check the procedure on unseen rows, and run it on all rows if its result is wanted."""
     most = request.train_rows or BUDGET.trained
+    subject = "The model" if procedure.fits_model else "The repair"
     final: Trial | None = None
     if request.repair and sample.n_independent < _FEWEST_GROUPS:
         raise InputError(
@@ -103,7 +105,7 @@ def rehearse(procedure: Procedure, sample: Sample, request: Request) -> Rehearsa
         assert final.checked is not None
         checked = replace(final.checked, rows=everything[final.checked.rows])
         note = (
-            f"{_subject(procedure)} learned from {row_count(len(everything))}, and was checked on "
+            f"{subject} learned from {row_count(len(everything))}, and was checked on "
             f"{len(checked.rows):,} of them, each by a fold of the fit that had not seen it."
         )
         return Rehearsal(checked, [], [], final, notes=[note])
@@ -117,8 +119,8 @@ def rehearse(procedure: Procedure, sample: Sample, request: Request) -> Rehearsa
         turn = f" ({number} of {len(folds)})" if len(folds) > 1 else ""
         request.progress(f"{_doing(procedure, request)} on {row_count(len(fold.train))}{turn}")
         trials.append(procedure.fit(sample[fold.train]))
-        parts.append(_used(procedure, trials[-1].model, sample, fold.test, request.repair))
-    notes = [_method(procedure, sample, folds)]
+        parts.append(_checked_in_use(procedure, trials[-1].model, sample, fold.test, request.repair))
+    notes = [_how_checked(subject, sample, folds)]
     if len(folds) == 1 and sample.time is None and len(folds[0].train) == len(everything):
         final = trials[0]
     elif request.keep_model or not procedure.fits_model:
@@ -156,7 +158,9 @@ def _capped(procedure: Procedure, sample: Sample, rows: Positions, most: int) ->
     return np.sort(rows[np.argsort(sample.time[rows], kind="stable")[-most:]])
 
 
-def _used(procedure: Procedure, model: Model, sample: Sample, rows: Positions, repaired: bool) -> Checked:
+def _checked_in_use(
+    procedure: Procedure, model: Model, sample: Sample, rows: Positions, repaired: bool
+) -> Checked:
     """Use the model on these rows as `predict` would, and in time also as `update` would."""
     if sample.time is not None:
         rows = rows[np.argsort(sample.time[rows], kind="stable")]
@@ -194,13 +198,8 @@ def _doing(procedure: Procedure, request: Request) -> str:
     return "Fitting and repairing" if request.repair else "Fitting"
 
 
-def _subject(procedure: Procedure) -> str:
-    return "The model" if procedure.fits_model else "The repair"
-
-
-def _method(procedure: Procedure, sample: Sample, folds: list[Fold]) -> str:
-    subject, trained = _subject(procedure), len(folds[-1].train)
-    tested = sum(len(fold.test) for fold in folds)
+def _how_checked(subject: str, sample: Sample, folds: list[Fold]) -> str:
+    trained, tested = len(folds[-1].train), sum(len(fold.test) for fold in folds)
     if sample.time is not None:
         fits = "once" if len(folds) == 1 else f"{len(folds)} times"
         return (

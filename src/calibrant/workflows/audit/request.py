@@ -28,11 +28,8 @@ class ClassRequest:
     @property
     def given(self) -> bool:
         """Whether the user gave any, and so said that the target is a class."""
-        return (
-            self.classes
-            or self.per_class
-            or any(own is not None for own in (self.probability, self.event, self.sets, self.costs))
-        )
+        optional = (self.probability, self.event, self.sets, self.costs)
+        return self.classes or self.per_class or any(value is not None for value in optional)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,7 +31,7 @@ Select = Callable[[pd.DataFrame, Roles], TableSample]
 
 
 @dataclass(frozen=True)
-class OwnRows:
+class FittedModel:
     """A fitted model with the rows for it, and what it states of them."""
 
     model: Model
@@ -47,13 +47,13 @@ class OwnRows:
         return self.model if can_be_copied(self.model) and not is_repair else None
 
 
-def own_rows(
+def with_its_rows(
     model: Model,
     frame: pd.DataFrame,
     request: Request,
     select: Select,
     state: Callable[[Model, Inputs], Forecast],
-) -> OwnRows:
+) -> FittedModel:
     """`select` chooses the rows of a table as for any model, and `state` asks the model about them."""
     part = part_of(model, convert=False)
     if isinstance(part, WholeTablePredictor):
@@ -73,7 +73,7 @@ def own_rows(
             f"({listing(list(rows.sample.X), 10)}) are those of its training, and hold the same."
         ) from error
     stand_in, notes = stand_in_if_seen(model, rows.sample.with_copies_grouped(), request.random_state)
-    return OwnRows(model, replace(rows, notes=[*notes, *rows.notes]), stated, stand_in)
+    return FittedModel(model, replace(rows, notes=[*notes, *rows.notes]), stated, stand_in)
 
 
 def own_level(model: Model) -> float:
