@@ -84,9 +84,8 @@ class PredictionRepair(Repaired):
                 f"A file of predictions is repaired one target at a time; y has {sample.y.shape[1]}."
             )
         splitting = Splitting(seed=as_seed(self.random_state), n_jobs=self.n_jobs)
-        method = METHODS[self.method](
-            Settings(self.level, splitting, by=self.by, limits=self.limits, side=source.side)
-        )
+        settings = Settings(self.level, splitting, by=self.by, limits=self.limits, side=source.side)
+        method = METHODS[self.method](settings)
         method.check(sample)
         needed = {*source.names.values(), *self.vouched_inputs}
         if self.by is not None:

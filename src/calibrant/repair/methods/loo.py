@@ -21,19 +21,18 @@ class LeaveOneOut(Method):
     uses_own_bounds = True
     needs_model = True
 
-    def pattern(self, estimator: Model | None, sample: Sample) -> Model:
+    def unfitted(self, estimator: Model | None, sample: Sample) -> Model:
         if estimator is not None and not isinstance(behind_encoder(estimator)[0], GPRegressor):
             raise InputError(
                 f'method="loo" is the closed form for GPRegressor; got {model_name(estimator)}. '
                 'Use method="jackknife+" or "auto".'
             )
-        return super().pattern(estimator, sample)
+        return super().unfitted(estimator, sample)
 
     def on_own_rows(self, model: Model, sample: Sample) -> Fit:
         splitting = replace(self.settings.splitting, cv=None)
-        return self.fitted(model, held_out(model, sample, self.settings.level, splitting))
+        return self.fit_of(model, held_out(model, sample, self.settings.level, splitting))
 
     def shapes(self, claim: Claim, sample: Sample, fit: Fit) -> list[tuple[Shape, Nested]]:
-        return [
-            with_band(Stretched.of(claim, sample.y) if isinstance(claim, Intervals) else Constant(), claim)
-        ]
+        shape = Stretched.of(claim, sample.y) if isinstance(claim, Intervals) else Constant()
+        return [with_band(shape, claim)]

@@ -1,4 +1,4 @@
-"""`Method`: a way to repair. It gets held-out forecasts, and turns them into a calibrated `TargetRepair`."""
+"""`Method`: a way to repair. It gets forecasts of held-out rows, and turns them into a `TargetRepair`."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -64,7 +64,7 @@ class Fit:
 
     @property
     def is_given(self) -> bool:
-        """Whether the model's own bounds are the user's, and stand unless a repair is shown to be better."""
+        """Whether the claims came from columns or a fitted model, and not from folds of ours."""
         return self.held.how == "given"
 
 
@@ -88,7 +88,8 @@ class Calibrated:
 class Method:
     """The plain way: fit on all rows, hold each out in turn, and give intervals of one width.
 
-    `calendar`, `encoding` and `training_range` describe the inputs, for methods that learn from them.
+    An estimator calls `check`, then `fit` or `keep`; `repair/calibrating.py` calls `calibrate` per target.
+    They also set `calendar`, `encoding` and `training_range`, which describe the inputs.
     """
 
     settings: Settings
@@ -98,12 +99,11 @@ class Method:
 
     words: ClassVar[str] = ""
     """The intervals, for a sentence; by default the chosen shape says it."""
-    separate_tails: ClassVar[bool] = False
-    uses_own_bounds: ClassVar[bool] = False
-    learns_from_inputs: ClassVar[bool] = False
-    follows_time: ClassVar[bool] = False
-    needs_model: ClassVar[bool] = False
-    """Whether it is of no use for a file of predictions."""
+    separate_tails: ClassVar[bool] = False  # each bound gets its own threshold
+    uses_own_bounds: ClassVar[bool] = False  # claims hold the model's bounds, if it has any
+    learns_from_inputs: ClassVar[bool] = False  # which is slow, so `BUDGET.shaped` caps the rows
+    follows_time: ClassVar[bool] = False  # time and groups are noticed for it, and it gets a `calendar`
+    needs_model: ClassVar[bool] = False  # so `PredictionRepair` does not offer it
 
     def check(self, sample: Sample) -> None:
         """Refuse settings and rows that this method cannot serve."""
@@ -111,7 +111,7 @@ class Method:
     def fit(self, estimator: Model | None, sample: Sample) -> Fit:
         """Fit copies of an unfitted estimator; for None, the default Gaussian process."""
         self.settings.splitting.check(sample)
-        return self.on_own_rows(fit_copy(self.pattern(estimator, sample), sample), sample)
+        return self.on_own_rows(fit_copy(self.unfitted(estimator, sample), sample), sample)
 
     def keep(self, model: Model, vouched: bool, sample: Sample) -> Fit:
         """Keep a fitted model. Unless the user `vouched` for the rows, see if it was trained on them."""
@@ -123,15 +123,15 @@ class Method:
             raise InputError(f"The model predicts {len(claims)} targets but y has {len(outcomes)}.")
         predictions = np.array([claim.prediction for claim in claims])
         # The default model's process cannot be copied, but an ordinary one behaves as it does.
-        like = self.pattern(None, sample) if isinstance(model, RawModel) else model
+        like = self.unfitted(None, sample) if isinstance(model, RawModel) else model
         if not vouched:
             copies = errors_of_copies(like, sample, predictions, source.level, self.settings.splitting)
             if copies is not None:
                 warn_of_own_rows(stacklevel=4)
-                return self.fitted(model, copies)
-        return self.fitted(model, HeldOut(np.arange(len(sample)), claims, "given"))
+                return self.fit_of(model, copies)
+        return self.fit_of(model, HeldOut(np.arange(len(sample)), claims, "given"))
 
-    def pattern(self, estimator: Model | None, sample: Sample) -> Model:
+    def unfitted(self, estimator: Model | None, sample: Sample) -> Model:
         """The unfitted model to make copies of."""
         if estimator is None:
             return make_model("gp", self.settings.splitting.seed)
@@ -142,7 +142,7 @@ class Method:
 
     def on_own_rows(self, model: Model, sample: Sample) -> Fit:
         """The fit of a model that was trained on the whole sample."""
-        return self.fitted(model, held_out(model, sample, self.source(model).level, self.settings.splitting))
+        return self.fit_of(model, held_out(model, sample, self.source(model).level, self.settings.splitting))
 
     def source(self, model: Model) -> ModelSource:
         """The model, asked for its own bounds if this method has a use for them."""
@@ -150,8 +150,8 @@ class Method:
         level = self.settings.level if self.uses_own_bounds else None
         return ModelSource(saved, level, abstains=isinstance(saved, Repair))
 
-    def fitted(self, model: Model, held: HeldOut) -> Fit:
-        """The record of a fit."""
+    def fit_of(self, model: Model, held: HeldOut) -> Fit:
+        """The `Fit` of a model that made the claims in `held`."""
         return Fit(model, self.source(model), held, model_name(model))
 
     def shapes(self, claim: Claim, sample: Sample, fit: Fit) -> list[tuple[Shape, Nested]]:

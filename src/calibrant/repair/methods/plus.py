@@ -34,11 +34,11 @@ class CVPlus(Method):
             )
 
     def fit(self, estimator: Model | None, sample: Sample) -> Fit:
-        pattern, folds = self.pattern(estimator, sample), self.folds(sample)
-        held, copies = out_of_fold(pattern, sample, folds, None, self.settings.splitting.n_jobs)
+        unfitted, folds = self.unfitted(estimator, sample), self.folds(sample)
+        held, copies = out_of_fold(unfitted, sample, folds, None, self.settings.splitting.n_jobs)
         fold_index = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
         plus = FoldModels([as_saved(model) for model in copies], fold_index)
-        return replace(self.fitted(fit_copy(pattern, sample), held), plus=plus)
+        return replace(self.fit_of(fit_copy(unfitted, sample), held), plus=plus)
 
     def keep(self, model: Model, vouched: bool, sample: Sample) -> Fit:
         if vouched or not can_be_copied(model):
@@ -93,7 +93,7 @@ class JackknifePlus(CVPlus):
             return super().fit(model, sample)
         encoding = model.encoder_.encoding_ if isinstance(model, TableRegressor) else None
         plus = ClosedForm(behind_encoder(model)[0].predictor_, encoding)
-        return replace(self.fitted(model, held), plus=plus)
+        return replace(self.fit_of(model, held), plus=plus)
 
     def folds(self, sample: Sample) -> list[Fold]:
         if sample.n_independent > MOST_REFITS:

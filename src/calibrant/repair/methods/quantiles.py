@@ -21,7 +21,7 @@ class ConformalisedQuantiles(Split):
     separate_tails = True
     uses_own_bounds = True
 
-    def pattern(self, estimator: Model | None, sample: Sample) -> Model:
+    def unfitted(self, estimator: Model | None, sample: Sample) -> Model:
         if estimator is None:
             from sklearn.ensemble import HistGradientBoostingRegressor
 

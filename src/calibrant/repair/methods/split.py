@@ -14,8 +14,8 @@ class Split(Method):
 
     def fit(self, estimator: Model | None, sample: Sample) -> Fit:
         train, test = self.settings.splitting.one_split(sample, self.settings.calibration_share)
-        model = fit_copy(self.pattern(estimator, sample), sample, train)
-        return self.fitted(model, HeldOut(test, self.source(model).claims(take(sample.X, test)), "held-out"))
+        model = fit_copy(self.unfitted(estimator, sample), sample, train)
+        return self.fit_of(model, HeldOut(test, self.source(model).claims(take(sample.X, test)), "held-out"))
 
 
 class PerGroup(Split):
