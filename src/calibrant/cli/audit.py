@@ -74,13 +74,14 @@ def audit(
     network = network_file and NetworkOptions(encoding=reading.encoding).read(network_file)
     to_save = outputs.save is not None
     model = None if network or method.model is None else resolve_model(method.model, to_save)
+    # The keyword arguments of `audit_table`. A table of forecasts takes some, and refuses the rest.
     options = {**columns.roles(), **vars(claims), **vars(classes), **method.arguments()}
     options |= {"model": network or model, "keep_model": to_save}
 
     if demo or table is None:
         example = _demo_named(str(table or "intervals"))  # with --demo, the argument is its name
         options |= {name: value for name, value in example.options.items() if options[name] is None}
-        result = _run(example.table(), columns.target or example.target, options, forecasts, reading)
+        result = _audit_frame(example.table(), columns.target or example.target, options, forecasts, reading)
         result, stem = replace(result, source=example.title, notes=(example.note, *result.notes)), "demo"
     else:
         if network:
@@ -89,14 +90,14 @@ def audit(
             keys = [columns.group, claims.compare, *(forecasts.series or ()), *text_inputs(model)]
             read = partial(reading.read, table, keys)
         frame = read() if columns.target is None else _while_the_workflow_loads(read)
-        result = _run(frame, columns.target, options, forecasts, reading)
+        result = _audit_frame(frame, columns.target, options, forecasts, reading)
         result, stem = replace(result, source=table.name), table.name.split(".")[0]
 
     outputs.deliver(result, "Repaired model", f"{stem}-audit")
     return int(strict and result.fails)
 
 
-def _run(
+def _audit_frame(
     frame: "pd.DataFrame",
     target: str | None,
     options: dict[str, Any],

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from calibrant.auditing.quantiles.result import ForecastAudit
     from calibrant.core.results import Progress
 
-# What an audit of forecasts shares with that of ordinary rows. The claims alone ask for the latter.
+# The options that forecasts take too. Without a forecast option, one of `_CLAIMS` means ordinary rows.
 _CLAIMS = ("lower", "upper", "mean")
 _SHARED = (*_CLAIMS, "time", "compare", "by", "level", "confidence", "tolerance", "repair", "random_state")
 
@@ -46,7 +46,7 @@ class ForecastOptions:
 
         if any(vars(self).values()):
             return True
-        ordinary = _foreign(options) or any(options[name] for name in _CLAIMS)
+        ordinary = _not_for_forecasts(options) or any(options[name] for name in _CLAIMS)
         return not ordinary and published_layout(usual_names(list(columns))) is not None
 
     def audit(
@@ -60,8 +60,8 @@ class ForecastOptions:
         """Audit `frame` as forecasts, with those of `audit_table`'s options that apply."""
         from calibrant.workflows.forecasts import audit_forecasts
 
-        if foreign := _foreign(options):
-            option = "lowest or --highest" if foreign[0] == "limits" else foreign[0].replace("_", "-")
+        if unsuited := _not_for_forecasts(options):
+            option = "lowest or --highest" if unsuited[0] == "limits" else unsuited[0].replace("_", "-")
             raise InputError(f"--{option} does not apply to a table of forecasts. Leave it out.")
         spelling = ReadOptions(decimal=reading.decimal, dayfirst=reading.dayfirst)
         truth = self.truth and spelling.read(self.truth)
@@ -80,5 +80,5 @@ class ForecastOptions:
 NO_FORECASTS = ForecastOptions()
 
 
-def _foreign(options: Mapping[str, Any]) -> list[str]:
+def _not_for_forecasts(options: Mapping[str, Any]) -> list[str]:
     return [name for name, value in options.items() if value and name not in (*_SHARED, "keep_model")]
