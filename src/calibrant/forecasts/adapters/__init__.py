@@ -15,7 +15,7 @@ from calibrant.forecasts.base import Forecast
 
 __all__ = ["ADAPTERS", "Adapter", "Forecaster", "Model", "adapter_of", "forecast_of"]
 
-# The library that each adapter serves. One that was never imported cannot have made the model.
+# A library's module, and its adapter's here. A library that was never imported cannot have made the model.
 ADAPTERS = {
     "catboost": "catboost",
     "crepes": "crepes",

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-# Each takes its pattern out of the errors, so that a later one cannot name it again. Hence the order:
+# Each may take its pattern out of the errors, so that a later one cannot name it again. Hence the order:
 # the more specific first, and the centre of the errors before their spread, and that before their shape.
 CAUSES = (
     "determined_target",
