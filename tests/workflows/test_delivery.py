@@ -257,3 +257,9 @@ def test_numbers_are_noticed_as_the_time_only_where_they_read_as_one():
     assert noticed(table.assign(Year=1980 + period).sample(frac=1, random_state=0)) is None
     assert noticed(table.assign(year_built=1980 + period)) is None
     assert noticed(table.assign(sales_to_date=500 * period, curing_time=period)) is None
+    assert noticed(table.assign(month=202_001 + period // 12 * 100 + period % 12)) == "month"
+    assert noticed(table.assign(event_time=1.7e9 + 3600 * period)) == "event_time"
+    assert noticed(table.assign(time=1980 + period / 12)) == "time"
+    assert noticed(table.assign(time=9000 + period).sample(frac=1, random_state=0)) is None
+    for amount in ("calories_per_day", "lap_time", "CycleTime", "balance_to_date", "PaidToDate"):
+        assert noticed(table.assign(**{amount: 2000 + 20 * period})) is None

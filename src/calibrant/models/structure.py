@@ -47,9 +47,11 @@ _NAMES_A_PLACE = re.compile(
 )
 _NAMES_AN_AREA = re.compile(r"(?i)zip|post|plz")  # new rows will come from the same ones
 _CODE = re.compile(r"\D{1,10}\d{2,}|0\d+|[0-9a-fA-F-]{16,}")
-_NAMES_A_DATE = re.compile(r"(?i:(^|[\W_])(date|datum|day|datetime|timestamp|time))$|[a-z](Date|Time)$")
-_NAMES_A_YEAR = re.compile(r"(?i)(fiscal|calendar)?[\W_]?(year|yr)")
+_NAMES_A_DATE = re.compile(r"(?i:(^|[\W_])(?<!to[\W_])(date|datum|datetime|timestamp))$|[a-z](?<!To)Date$")
+_NAMES_A_TIME = re.compile(r"(?i:(^|[\W_])(day|time))$|[a-z]Time$")  # or a duration, or an amount per day
+_NAMES_A_PERIOD = re.compile(r"(?i)(fiscal|calendar)?[\W_]?(year|yr|day|time)")
 _FIRST_YEAR = 1700  # as a number, any other spelling of a date is larger
+_FIRST_UNIX_TIME = 1e8  # in 1973
 _DATE_OF_BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")  # an age, and no order of the rows
 
 
@@ -157,20 +159,23 @@ def _noticed_time(evidence: Evidence) -> str | None:
 
 
 def _tells_time(name: str, values: pd.Series) -> bool:
-    """Whether the column holds dates, numbers that are called dates, or the years of a table in their order.
-
-    Years in any other order are mostly an attribute, such as a car's.
-    """
+    """Whether the column holds dates, or numbers that read as dates by their digits or by their name."""
     if _DATE_OF_BIRTH.search(name) or values.isna().mean() > _MOST_GAPS:
         return False
     if values.dtype.kind not in "iuf":
         return bool(values.dtype.kind == "M")
-    known = values.dropna()
-    if _NAMES_A_YEAR.fullmatch(name) and not (known.is_monotonic_increasing or known.is_monotonic_decreasing):
+    # Clocks count from long ago. Most amounts begin near zero.
+    first = values.min()
+    if first <= _FIRST_YEAR or first <= values.max() / 2:
         return False
-    is_named = _NAMES_A_YEAR.fullmatch(name) or _NAMES_A_DATE.search(name)
-    # Clocks count from long ago. Amounts, such as sales to date, begin near zero.
-    return bool(is_named and known.min() > max(_FIRST_YEAR, known.max() / 2))
+    known = values.dropna()
+    if _NAMES_A_DATE.search(name) or row_clock(known)[1]:
+        return True
+    if first > _FIRST_UNIX_TIME:
+        return bool(_NAMES_A_TIME.search(name))
+    # Years in any other order are mostly an attribute, such as a car's, and times a duration.
+    in_order = known.is_monotonic_increasing or known.is_monotonic_decreasing
+    return bool(in_order and _NAMES_A_PERIOD.fullmatch(name))
 
 
 def _noticed_group(evidence: Evidence) -> str | None:
