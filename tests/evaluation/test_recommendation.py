@@ -1,6 +1,7 @@
 """What `evaluate` recommends, and that the saved winner gives what was stated."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -211,3 +212,8 @@ def test_your_own_model_competes(run, tmp_path, monkeypatch):
     assert evaluate_table(rows(200), "y", models={"linear": Ridge()}).name == "your linear"
     with pytest.raises(InputError, match="predicts classes"):
         evaluate_table(rows(200), "y", models=[LogisticRegression()])
+
+
+def test_a_result_pickles_whatever_reported_its_progress():
+    result = evaluate_table(rows(100), "y", models="linear", progress=lambda stage: None)
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()

@@ -8,6 +8,7 @@ import numpy as np
 
 from calibrant.core.budget import BUDGET
 from calibrant.core.errors import InputError, LimitError
+from calibrant.core.results import silent
 from calibrant.core.sample import Sample
 from calibrant.core.wording import listing
 from calibrant.evaluation.choice import Choice
@@ -73,6 +74,7 @@ def recommend(rows: TableSample, plan: Plan) -> Evaluation:
     model.predictor_ = replace(model.predictor_, outcome=rows.target)
 
     plan.progress("Looking at the features")
+    plan = replace(plan, progress=silent)  # the result holds the plan, and must pickle
     choice = Choice(trials, winner, plan.repair(estimator), metric.loss, trials.corrected(plan.level, seed))
     studied = plan.at_most(search, min(BUDGET.studied, max(limit // 2, BUDGET.compared_slowly // 2)))
     relevance = find_irrelevant(
