@@ -9,6 +9,7 @@ import pytest
 from benchmarks.delivery import stated_and_delivered
 from benchmarks.delivery_cases import CASES
 from calibrant import audit_table, load_model, save_model, update
+from calibrant.core.errors import InputError
 from calibrant.models.table_sample import Roles, table_sample
 from calibrant.repair import PredictionRepair
 from calibrant.stats.scores import covered, interval_score
@@ -243,6 +244,8 @@ def test_dates_written_as_digits_give_the_same_intervals_as_dates(spelling, step
     np.testing.assert_allclose(
         *(model.predict_interval(own[360:]) for model, own in zip(models, tables, strict=True))
     )
+    with pytest.raises(InputError, match="Write each as it was then"):
+        models[1].predict_interval(tables[1][360:].assign(OrderDate=0))
 
 
 def test_numbers_are_noticed_as_the_time_only_where_they_read_as_one():

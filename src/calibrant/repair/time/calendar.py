@@ -53,8 +53,10 @@ class Calendar:
         if known.any():
             times[known], dated = row_clock(values[known])
             if dated != self.dated:
-                kind = "dates such as 2024-01-31" if self.dated else "numbers"
-                raise InputError(f"Column {self.column!r} held {kind} in training. Give it the same now.")
+                kind = "dates" if self.dated else "numbers"
+                raise InputError(
+                    f"Column {self.column!r} held {kind} in training. Write each as it was then."
+                )
         return times
 
     def inputs(self, X: Inputs) -> pd.DataFrame:
