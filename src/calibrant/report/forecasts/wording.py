@@ -105,7 +105,7 @@ def why(result: ForecastAudit) -> str:
 
 
 def repair_outcome(result: ForecastAudit) -> str:
-    """What the repair achieved on later origins, outcome plainly also when that is nothing."""
+    """What the repair achieved on later origins, said plainly also when that is nothing."""
     check, after = result.repair, result.repaired
     assert check is not None and after is not None
     before, outcomes = {model.name: model for model in check.before.models}, []

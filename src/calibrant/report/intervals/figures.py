@@ -96,10 +96,8 @@ def plot_pit(result: AuditResult) -> Figure:
     >>> figure = plot_pit(audit_predictions(y, mean=0, std=1))
     """
     counts = _distribution(result).pit
-    with drawing("predicted chance of a lower outcome (PIT)", "share of rows", percent="xy") as (
-        figure,
-        axes,
-    ):
+    xlabel = "predicted chance of a lower outcome (PIT)"
+    with drawing(xlabel, "share of rows", percent="xy") as (figure, axes):
         edges = np.linspace(0, 1, len(counts) + 1)
         axes.stairs(counts / counts.sum(), edges, fill=True, color=BLUE, alpha=0.6)
         axes.axhline(1 / len(counts), **PROMISE)

@@ -73,12 +73,9 @@ def plot_rates(result: ProbabilityAudit, name: str) -> Figure:
     table = table.loc[table.index.isin(table["n"].nlargest(_MOST_CATEGORIES).index)]
     fits = table["promised"].between(table["low"], table["high"])
     about = subject(result.claim.label(result.class_along(name)))
-    xlabel = f"rate of {shorten(about, 24)}"
+    xlabel, ylabel = f"rate of {shorten(about, 24)}", column_name(name)
     key = {"● happened": BLUE, "| given": INK}
-    with style.labelled_rows(table["range"], xlabel, column_name(name), percent="x", key=key) as (
-        figure,
-        axes,
-    ):
+    with style.labelled_rows(table["range"], xlabel, ylabel, percent="x", key=key) as (figure, axes):
         style.limit_dots(axes, table, "observed", {BLUE: fits, RED: ~fits})
         axes.plot(table["promised"], range(len(table)), "|", color=INK, markersize=12, markeredgewidth=1.6)
     return figure
