@@ -137,8 +137,24 @@ def test_parts_only_leaves_a_model_with_no_plain_form_whole(path):
     assert_array_equal(load_model(path).predict_proba(X), model.predict_proba(X))
 
 
-def test_an_outside_model_is_stored_in_its_own_format(path, monkeypatch):
-    class Constant(Ridge):
+class Untagged:
+    """A model that follows scikit-learn's conventions without its base class."""
+
+    def get_params(self, deep=True):
+        return {}
+
+    def fit(self, X, y):
+        self.intercept_ = float(np.mean(y))
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.intercept_)
+
+
+@pytest.mark.parametrize("parts_only", [False, True])
+@pytest.mark.parametrize("base", [Ridge, Untagged])
+def test_an_outside_model_is_stored_in_its_own_format(path, monkeypatch, base, parts_only):
+    class Constant(base):
         __module__ = "json"  # any installed library
 
     def build(stored):
@@ -151,7 +167,7 @@ def test_an_outside_model_is_stored_in_its_own_format(path, monkeypatch):
     monkeypatch.setitem(
         sys.modules, "calibrant.constant_format", SimpleNamespace(build=build, take_apart=take_apart)
     )
-    save_model(Constant().fit(X, np.full(80, 2.5)), path)
+    save_model(Constant().fit(X, np.full(80, 2.5)), path, parts_only=parts_only)
     assert "Constant" not in zipfile.ZipFile(path).read("predictor.json").decode()
     assert load_model(path).predict(X[:1]).tolist() == [2.5]
 

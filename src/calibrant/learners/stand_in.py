@@ -69,7 +69,7 @@ def stand_in_for(value: BaseEstimator) -> BaseEstimator:
     """What predicts as a fitted estimator does, with less of scikit-learn in it; any other value as it is."""
     try:
         check_is_fitted(value)
-    except (NotFittedError, TypeError):
+    except (NotFittedError, TypeError, AttributeError):  # the last from models without scikit-learn's tags
         return value
     if isinstance(value, _HasMembers):
         return value.without_members()

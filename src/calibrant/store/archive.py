@@ -242,14 +242,8 @@ def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
 
 
 def _check_fitted(model: Model) -> None:
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.validation import check_is_fitted
+    from calibrant.repair.own_rows import is_fitted  # late: loading needs no scikit-learn
 
-    if library_of(type(model)) and not hasattr(model, "fit"):  # a native booster exists only once trained
-        return
-    try:
-        check_is_fitted(model)
-    except (NotFittedError, TypeError):
-        raise InputError(
-            f"Only a fitted estimator can be saved; got {type(model).__name__}. Fit it first."
-        ) from None
+    is_model = hasattr(model, "fit") or library_of(type(model))
+    if isinstance(model, type) or not (is_model and is_fitted(model)):
+        raise InputError(f"Only a fitted estimator can be saved; got {type(model).__name__}. Fit it first.")
