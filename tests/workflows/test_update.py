@@ -172,8 +172,9 @@ def test_valid_given_intervals_whose_rows_miss_by_the_day_raise_no_alarm():
         assert not result.alarm
 
 
-def test_a_long_file_names_the_rows_that_its_repair_learned_from_and_none_of_its_rows_is_news():
+@pytest.mark.parametrize("most", [None, 42_000])
+def test_a_long_file_names_the_rows_that_its_repair_learned_from_and_none_of_its_rows_is_news(most):
     table = rows(45_000, 3).assign(low=lambda own: 2 * own.x - 1, high=lambda own: 2 * own.x + 1)
-    result = audit_table(table, "y", lower="low", upper="high", keep_model=True)
+    result = audit_table(table, "y", lower="low", upper="high", train_rows=most, keep_model=True)
     assert result.n == 45_000 and any("learned from 40,000 rows" in note for note in result.notes)
     assert update(result.model, table).n_repeated == 45_000

@@ -192,7 +192,8 @@ def _rows_to_repair(sample: Sample, level: float, request: Request) -> Sample:
             f"Learning a repair and checking it takes at least {row_count(needed)} with finite predictions, "
             f"and there are {len(sample):,}. Add rows, or lower --level."
         )
-    if sample.time is not None or request.train_rows is not None or len(sample) <= BUDGET.shaped:
+    asks_for_fewer = request.train_rows is not None and request.train_rows < BUDGET.shaped
+    if sample.time is not None or asks_for_fewer or len(sample) <= BUDGET.shaped:
         return sample
     return sample[thin(np.arange(len(sample)), BUDGET.shaped, request.random_state)]
 
