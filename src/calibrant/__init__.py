@@ -38,7 +38,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that `import calibrant` and `calibrant --help` need no heavy library.
-__getattr__ = lazy_names(__name__, __file__)
+__getattr__ = lazy_names(__name__)
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from calibrant.core.sample import Sample
 from calibrant.models.families import FAMILIES
-from calibrant.models.registry import CLASSIFIERS, make_classifier, make_model
+from calibrant.models.registry import CLASSIFIERS, MODELS, NamedModel, make_classifier, make_model
 from calibrant.models.textbook import TextbookClassifier, TextbookRegressor
 from calibrant.store import load_model, save_model
 
@@ -87,3 +87,10 @@ def test_weights_reach_the_fit(family):
     X, y = rng.normal(size=(400, 2)), rng.random(400) < 0.5
     model = TextbookClassifier(family).fit(X, y, sample_weight=np.where(y, 9.0, 1.0))
     assert model.predict_proba(rng.normal(size=(400, 2)))[:, 1].mean() > 0.7
+
+
+def test_a_named_model_needs_no_seed(monkeypatch):
+    monkeypatch.setitem(
+        MODELS, "plain", NamedModel("a line", "models.quantiles:QuantileModels", arguments=(Ridge(),))
+    )
+    assert isinstance(make_model("plain").estimator.estimator, Ridge)

@@ -46,4 +46,4 @@ __all__ = [
 ]
 
 # An audit of one kind loads nothing of the others.
-__getattr__ = lazy_names(__name__, __file__)
+__getattr__ = lazy_names(__name__)

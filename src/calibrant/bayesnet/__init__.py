@@ -44,4 +44,4 @@ __all__ = [
 ]
 
 # These load on first use, so that reading and converting files needs neither Numba nor pandas.
-__getattr__ = lazy_names(__name__, __file__)
+__getattr__ = lazy_names(__name__)

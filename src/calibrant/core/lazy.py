@@ -3,15 +3,15 @@
 import ast
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
+from pkgutil import get_data
 
 
-def lazy_names(package: str, file: str) -> Callable[[str], object]:
-    """A package's `__getattr__`, which imports on demand what its `file` lists under `if TYPE_CHECKING`.
+def lazy_names(package: str) -> Callable[[str], object]:
+    """A package's `__getattr__`, which imports on demand what the package lists under `if TYPE_CHECKING`.
 
     Type checkers and this function then read one list, and cannot disagree.
     """
-    statements = ast.walk(ast.parse(Path(file).read_bytes()))
+    statements = ast.walk(ast.parse(get_data(package, "__init__.py") or b""))
     imports = [node for node in statements if isinstance(node, ast.ImportFrom)]
     homes = {alias.name: str(node.module) for node in imports for alias in node.names}
 

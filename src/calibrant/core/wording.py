@@ -62,7 +62,8 @@ def counted(count: int, noun: str) -> str:
 def duration(length: float, dated: bool) -> str:
     """A stretch of time, such as "90 days". Dates are counted in days, and other times in their own units."""
     if not dated:
-        return f"{length:,.4g} unit{'' if length == 1 else 's'} of time"
+        shown = amount(length) if length >= 1000 else f"{length:.4g}"
+        return f"{shown} unit{'' if length == 1 else 's'} of time"
     unit, days = next(
         ((unit, days) for unit, days in _TIME_UNITS if length >= 2 * days or (days <= 1 and length >= days)),
         _TIME_UNITS[-1],

@@ -10,4 +10,4 @@ if TYPE_CHECKING:
 
 __all__ = ["GPRegressor", "GPSummary", "classic_gp"]
 
-__getattr__ = lazy_names(__name__, __file__)
+__getattr__ = lazy_names(__name__)

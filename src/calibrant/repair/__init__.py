@@ -21,4 +21,4 @@ __all__ = [
 ]
 
 # The estimators need scikit-learn, and a saved repair must predict without it.
-__getattr__ = lazy_names(__name__, __file__)
+__getattr__ = lazy_names(__name__)

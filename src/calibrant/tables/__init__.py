@@ -27,4 +27,4 @@ __all__ = [
     "write_table",
 ]
 
-__getattr__ = lazy_names(__name__, __file__)
+__getattr__ = lazy_names(__name__)
