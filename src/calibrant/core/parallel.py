@@ -2,8 +2,9 @@
 
 import sys
 import threading
+import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -13,6 +14,9 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_QUICK_FIT = 0.01  # seconds; so short a fit is mostly Python, in which threads only wait for each other
+_ROUNDS_TO_TRY_ONE = 8  # with so many fits for each thread, making the first alone costs little
 
 _worker = threading.local()
 _holders: list[object] = []
@@ -81,6 +85,21 @@ def parallel_map(
     # scikit-learn swaps the process's warning filters while it fits, and threads can leave the wrong ones.
     with warnings.catch_warnings(), one_thread(), ThreadPoolExecutor(threads, initializer=enter) as pool:
         return list(pool.map(function, items))
+
+
+def map_fits(
+    fit: Callable[[Item], Outcome], items: Sequence[Item], model: object, n_jobs: int | None
+) -> list[Outcome]:
+    """`parallel_map` for fits of copies of a `model`, on threads only where that is safe and pays."""
+    n_jobs = safe_jobs(model, n_jobs)
+    if n_jobs in (None, 1) or len(items) < _ROUNDS_TO_TRY_ONE * available_threads():
+        return parallel_map(fit, items, n_jobs)
+    with one_thread():  # as on a worker, so that the answers do not depend on the clock
+        start = time.perf_counter()
+        first = fit(items[0])
+        if time.perf_counter() - start < _QUICK_FIT:
+            return [first, *map(fit, items[1:])]
+    return [first, *parallel_map(fit, items[1:], n_jobs)]
 
 
 def safe_jobs(models: object, n_jobs: int | None) -> int | None:

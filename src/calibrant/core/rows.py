@@ -29,7 +29,8 @@ def take(data: Inputs, rows: Rows | ArrayLike) -> Inputs:
         return None
     rows = rows if isinstance(rows, slice) else np.asarray(rows)
     if isinstance(data, pd.DataFrame | pd.Series):
-        return data.iloc[rows]
+        by_position = isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
+        return data.take(rows) if by_position else data.iloc[rows]  # `take` skips slow checks
     if isinstance(data, np.ndarray):
         return data[rows]
     positions = np.arange(count_rows(data))[rows]

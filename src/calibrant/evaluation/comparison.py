@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 
 from calibrant.core.errors import InputError, check_level
 from calibrant.core.folds import Fold, Splits, fit_rows, make_folds
-from calibrant.core.parallel import parallel_map, safe_jobs
+from calibrant.core.parallel import map_fits
 from calibrant.core.results import Reportable, plain, plain_fields
 from calibrant.core.rows import Inputs, Seed, take
 from calibrant.core.sample import Sample
@@ -129,7 +129,7 @@ def compare_models(
             fitted = fit_rows(model, X, y, fold.train, groups=groups, time=time)
             return scorer(fitted, take(X, fold.test), take(y, fold.test))
 
-        return parallel_map(score, folds, safe_jobs(model, n_jobs))
+        return map_fits(score, folds, model, n_jobs)
 
     scores = pd.DataFrame({name: scores_of(model) for name, model in models.items()})
     return compare_scores(scores, folds, level)

@@ -17,7 +17,7 @@ from sklearn.utils import get_tags, indexable
 from calibrant.core.arrays import Floats
 from calibrant.core.errors import InputError
 from calibrant.core.folds import Fold, Splits, fit_arguments, fit_rows, make_folds
-from calibrant.core.parallel import parallel_map, safe_jobs
+from calibrant.core.parallel import map_fits, parallel_map, safe_jobs
 from calibrant.core.results import Reportable, plain_fields
 from calibrant.core.rows import Inputs, Seed, take
 from calibrant.core.sample import Sample
@@ -233,7 +233,7 @@ def learning_curve(
         return len(rows), on_train, on_test
 
     jobs = [(share, fold) for share in shares for fold in folds]
-    results = np.reshape(parallel_map(measure, jobs, safe_jobs(estimator, n_jobs)), (len(shares), -1, 3))
+    results = np.reshape(map_fits(measure, jobs, estimator, n_jobs), (len(shares), -1, 3))
     sizes = results[..., 0].mean(axis=1).round().astype(int).tolist()
     return Curve("training rows", sizes, results[..., 1], results[..., 2], name)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from calibrant.core.arrays import Floats, Positions
 from calibrant.core.dependence import Dependence
 from calibrant.core.folds import Fold
-from calibrant.core.parallel import parallel_map, safe_jobs
+from calibrant.core.parallel import map_fits
 from calibrant.core.results import Progress, silent
 from calibrant.core.rows import random_stream, take, thin
 from calibrant.core.sample import Sample
@@ -131,7 +131,7 @@ def run_trials(
     runs = []
     for candidate in candidates:
         progress(f"Trying {candidate.name}")
-        parts = parallel_map(partial(try_fold, candidate), folds, safe_jobs(candidate.estimator, n_jobs))
+        parts = map_fits(partial(try_fold, candidate), folds, candidate.estimator, n_jobs)
         tested, training = zip(*parts, strict=True)
         settings = [(candidate, value) for value in candidate.param_range]
         runs.append(Trials(settings, sample, folds, np.hstack(tested), np.mean(training, axis=0)))
