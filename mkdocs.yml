@@ -113,6 +113,7 @@ nav:
       - Ensembles: benchmarks/ensembles.md
       - Tables: benchmarks/tables.md
       - Saved models: benchmarks/saved-models.md
+      - Beside the first release: benchmarks/release.md
   - Project:
       - Architecture: architecture.md
       - Changelog: changelog.md

@@ -11,6 +11,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+import pandas as pd
+
 from benchmarks.harness import data_folder, print_table, run_process
 from benchmarks.release_calls import table
 from benchmarks.saved_models import ROOT, command, unpack_first_release
@@ -34,9 +36,11 @@ def calls(old, folder):
         variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(source / "src"), str(ROOT)])}
         return json.loads(run_process("-m", "benchmarks.release_calls", cwd=folder, env=variables)[2])
 
-    before, now = measure(old), measure(ROOT)
-    rows = ([name, before[name], now[name], now[name] / before[name]] for name in now)
-    print_table("Python: the least of several calls", ["call", *HEADER], rows)
+    # In turn, since a shared machine's speed drifts.
+    runs = [[measure(source) for source in (old, ROOT)] for _ in range(4)]
+    before, now = (pd.DataFrame(own).min() for own in zip(*runs, strict=True))
+    rows = ([name, before[name], now[name], now[name] / before[name]] for name in now.index)
+    print_table("Python: the least of many calls, in four processes each", ["call", *HEADER], rows)
 
 
 def commands(old, folder):

@@ -94,7 +94,8 @@ def audit_table(
     confidence, tolerance : float
         How sure the verdict must be, and the error that does not matter.
     train_rows : int, optional
-        The most rows that a model or a repair learns from; by default a million.
+        The most rows that a model or a repair learns from; by default a million, and 40,000 for a repair
+        of given intervals.
     repair, keep_model : bool
         Whether to repair, and whether `result.model` is then the repaired model, ready for `save_model`.
     random_state : int
