@@ -27,18 +27,18 @@ def adaptive_thresholds(history: Floats, scores: Floats, moments: Positions, lev
     size = max(_WINDOW, 10 * needed)
     recent = deque(history[-size:].tolist())
     ordered = sorted(recent)
-    values, thresholds, asked, largest = scores.tolist(), [], level, _ROWS_PER_STEP
+    values, thresholds, adapted, largest = scores.tolist(), [], level, _ROWS_PER_STEP
     for start, stop in zip(starts, [*starts[1:], len(values)], strict=False):
-        threshold = _reach(ordered, asked, 1 - level) if len(ordered) >= needed else math.inf
+        threshold = _reach(ordered, adapted, 1 - level) if len(ordered) >= needed else math.inf
         thresholds += [threshold] * (stop - start)
         seen = [value for value in values[start:stop] if not math.isnan(value)]
         if seen and threshold < math.inf:
             # Every row moves the level equally, or the misses of large moments would never be made up for.
             largest = max(largest, len(seen))
             excess = sum(value > threshold for value in seen) - (1 - level) * len(seen)
-            asked += _RATE * _ROWS_PER_STEP / largest * excess
+            adapted += _RATE * _ROWS_PER_STEP / largest * excess
             # The floor keeps a long calm spell, or scores that tie, from storing up misses for later.
-            asked = max(asked, level - 2 * (1 - level), level / 2)
+            adapted = max(adapted, level - 2 * (1 - level), level / 2)
         size = max(size, _MOMENTS_IN_WINDOW * len(seen))
         for value in seen:
             recent.append(value)

@@ -107,10 +107,10 @@ def match_columns(wanted: list[str], names: list[str]) -> list[str]:
     ]
     if lacking:
         listed = ", ".join(map(repr, lacking[:10])) + (" and more" if len(lacking) > 10 else "")
-        hint = suggestion(lacking[0], set(spare) - set(found))
+        nearest = suggestion(lacking[0], set(spare) - set(found))
         raise InputError(
             f"The table lacks columns that the model was trained on: {listed}. Add or rename them."
-            + (f" {hint}" if hint.endswith("?") else "")
+            + (f" {nearest}" if nearest.endswith("?") else "")
         )
     return [str(name) for name in found]
 

@@ -169,16 +169,16 @@ def wide_search(
             continue
         if guessing and value > -math.inf and highest(values, count) == count - 1:
             # The factor holds each site's error and variance when predicted from the sites before it.
-            # Holding those predictions fixed gives a cheap guess of what any other ratio would score.
+            # Holding those predictions fixed gives a cheap estimate of what any other ratio would score.
             for j in range(size):
                 variances[j, 0] = max(factor[j, 0] ** 2 - ratio, 0.0)
                 white[j] *= factor[j, 0]
-            ceiling, guess, _ = narrow_search(variances, white, problem, 0.05)
+            ceiling, proposal, _ = narrow_search(variances, white, problem, 0.05)
             if value + 3 * (ceiling - value) + 3 + 0.02 * size < rival:
-                return ceiling, guess, amplitudes[count - 1]
-            promising = ceiling > value + (0.05 if abs(math.log(guess) - probe) > 1 else 3.0)
-            if promising and count < 4 and _new(math.log(guess), probes, count):
-                probe = math.log(guess)
+                return ceiling, proposal, amplitudes[count - 1]
+            promising = ceiling > value + (0.05 if abs(math.log(proposal) - probe) > 1 else 3.0)
+            if promising and count < 4 and _new(math.log(proposal), probes, count):
+                probe = math.log(proposal)
                 continue
         guessing = False
         probe = _next_ratio(probes, values, count, problem, step, accuracy)
