@@ -31,8 +31,11 @@ def as_clock(time: ArrayLike) -> tuple[Floats, bool]:
 def row_clock(time: ArrayLike) -> tuple[Floats, bool]:
     """As `as_clock`, but numbers that all read as dates, such as 20240131 or 202401, are dates."""
     clock, dated = as_clock(time)
+    if dated or not len(clock):
+        return clock, dated
+    least, most = clock.min(), clock.max()
     for spelling, (first, last) in _DIGIT_FORMATS.items():
-        if len(clock) and not dated and ((first <= clock) & (clock <= last) & (clock % 1 == 0)).all():
+        if first <= least and most <= last and (clock % 1 == 0).all():
             dates = pd.to_datetime(clock.astype(int).astype(str), format=spelling, errors="coerce")
             return (clock, False) if dates.hasnans else as_clock(dates)
-    return clock, dated
+    return clock, False
