@@ -119,6 +119,10 @@ class Sample:
         groups = copies_as_groups(inputs, self.y)
         return self if groups is None else replace(self, groups=groups, copies=True)
 
+    def for_splitting(self, inputs: Inputs = None) -> Self:
+        """As `with_copies_grouped`, unless the rows have a time, which then decides how they are split."""
+        return self if self.time is not None else self.with_copies_grouped(inputs)
+
 
 def _checked_weights(sample_weight: ArrayLike, n: int) -> Floats:
     weight = numbers(sample_weight, "sample_weight", n)

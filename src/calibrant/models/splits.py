@@ -34,7 +34,7 @@ def cross_fitting_splits(
 
     rows = replace(sample, groups=sample.groups if sample.n_independent > 1 else None, time=None)
     state = int(random_stream(seed, f"folds of {purpose}").integers(2**31))
-    count = next(count for rows, count in _FOLDS_UP_TO.items() if len(sample) <= rows)
+    count = next(count for size, count in _FOLDS_UP_TO.items() if len(sample) <= size)
     return rows.units, make_folds(rows, min(count, most), state)
 
 

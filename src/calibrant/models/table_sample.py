@@ -53,12 +53,12 @@ class TableSample:
     n_dropped: int
     notes: list[str]
 
-    def check_inputs(self, instead: str) -> None:
+    def check_inputs(self, instead: str = "") -> None:
         """Refuse to fit a model on no inputs. `instead` is what the user could name in their place."""
         if self.sample.X.shape[1] == 0:
+            other = f", or name {instead}" if instead else ""
             raise InputError(
-                f"No column is left to predict {self.target!r} from. Name the inputs with --features, or "
-                f"name {instead}."
+                f"No column is left to predict {self.target!r} from. Name the inputs with --features{other}."
             )
 
 

@@ -85,7 +85,7 @@ class ConformalTextbook(TextbookRegressor, IntervalShell):
     """
 
     def _fitted_part(self, sample: Sample) -> Conformal:
-        rows = sample if sample.time is not None else sample.with_copies_grouped()
+        rows = sample.for_splitting()
         self.oof_prediction_ = np.full(len(rows), np.nan)
         for train, test in enough_folds(make_folds(rows, seed=as_seed(self.random_state))):
             self.oof_prediction_[test] = point(super()._fitted_part(rows[train]), rows.X[test])

@@ -100,8 +100,7 @@ class PredictionRepair(Repaired):
         remark = ""
         if method.follows_time and not self.independent:
             sample, remark = with_structure(sample, source.stated(sample.X), sorted(needed))
-        if sample.time is None:
-            sample = sample.with_copies_grouped()
+        sample = sample.for_splitting()
         if method.follows_time:
             method = replace(method, calendar=Calendar.find(sample))
         held = HeldOut(np.arange(len(sample)), [claim], "given")

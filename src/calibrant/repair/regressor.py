@@ -144,8 +144,8 @@ class CalibratedRegressor(Repaired):
         if method.follows_time and is_ours and not user_decides:
             sample, remark = with_structure(sample)
         encoding = self._encoding(sample.X)
-        if encoding is not None and sample.time is None and not splitting.is_users:
-            sample = sample.with_copies_grouped(as_frame(sample.X))
+        if encoding is not None and not splitting.is_users:
+            sample = sample.for_splitting(as_frame(sample.X))
         if encoding is not None and method.follows_time:
             method = replace(method, calendar=Calendar.find(sample))
         if keeps_estimator:

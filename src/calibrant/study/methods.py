@@ -195,7 +195,7 @@ def choose_methods(
 def _closed_form(process: GPRegressor, raw: Intervals, split: Split) -> Intervals:
     """The repair "loo" with no second fit or prediction, and none of what a saved repair would need."""
     method = LeaveOneOut(Settings(raw.level, Splitting(None, split.seed, 1)))
-    rows = split.train if split.train.time is not None else split.train.with_copies_grouped()
+    rows = split.train.for_splitting()
     repair = calibrate(method, method.on_own_rows(process, rows), rows, None).repair
     return Intervals.between(repair.bounds_of_claims([raw], None), raw.level)
 

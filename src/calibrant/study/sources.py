@@ -52,7 +52,7 @@ class Source:
         if rows.groups is None and rows.moments is not None:
             blocks[rows.positions] = stretches_of(rows.moments, _BLOCKS)
         else:
-            units = np.arange(len(rows)) if rows.groups is None else rows.groups
+            units = rows.units
             blocks[rows.positions] = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
         return blocks
 

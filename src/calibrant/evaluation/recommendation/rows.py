@@ -20,8 +20,7 @@ def checked_rows(rows: TableSample, classes: bool) -> TableSample:
     """The rows, ready for splitting, with remarks for the user added to their notes."""
     sample, target = rows.sample, rows.target
     n, counts, notes = len(sample), pd.Series(sample.y).value_counts(), list(rows.notes)
-    if not sample.X.shape[1]:
-        raise InputError(f"No column is left to predict {target!r} from. Name the inputs with --features.")
+    rows.check_inputs()
     if n < MIN_ROWS:
         raise InputError(f"Choosing and testing a model needs at least {MIN_ROWS} rows; got {n}.")
     if len(counts) < 2:
@@ -41,7 +40,7 @@ def checked_rows(rows: TableSample, classes: bool) -> TableSample:
         notes.append(
             f"{target} has {len(counts)} values and is taken as a number; --task classes takes labels."
         )
-    sample = sample if sample.time is not None else sample.with_copies_grouped()
+    sample = sample.for_splitting()
     if sample.copies:
         notes.append(
             f"{sample.n_copies:,} rows repeat an earlier row. Copies stay on the same side of every split, "

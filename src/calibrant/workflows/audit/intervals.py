@@ -125,7 +125,7 @@ def _from_model(frame: pd.DataFrame, request: Request) -> tuple[TableSample, Fro
     if estimator is not None and is_fitted(estimator):
         fitted = with_its_rows(estimator, frame, request, table_sample, procedure.stated)
     rows = table_sample(frame, request.roles) if fitted is None else fitted.rows
-    sample = rows.sample if rows.sample.time is not None else rows.sample.with_copies_grouped()
+    sample = rows.sample.for_splitting()
     rows.check_inputs("the predictions with --lower and --upper")
     if len(sample) < _FEWEST_FITTED:
         raise InputError(
